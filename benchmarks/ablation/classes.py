@@ -37,7 +37,12 @@ CAMPS = [
     for regime in REGIMES.values()
     if regime.adversaries and len(regime.shares) == 2
 ] + [Regime(300, 5, skill=(0.8, 0.95), adversaries=1, gold=10)]
-SIMULATED = {"simulated crowds": list(REGIMES.values()), "panels": PANELS, "camps": 3 * CAMPS}
+SIMULATED = {
+    "simulated crowds": list(REGIMES.values()),
+    "few each": 10 * [REGIMES["Five ratings per rater"]],
+    "panels": PANELS,
+    "camps": 3 * CAMPS,
+}
 
 
 def _without_prior(title: str) -> dict[str, object]:

@@ -88,12 +88,24 @@ def _compare(
     block: Block, rank: Ints, rate: Floats, distance: Distance, room: int
 ) -> tuple[Floats, Ints, Floats]:
     """How many of each rater's ratings were sampled, and each comparison's raters and distance."""
-    looked, pairs = np.zeros(len(rank)), np.empty((2, room), np.int32)
+    looked, pairs = np.zeros(len(rank)), np.empty((2, room), np.int64)
     if (found := _list_pairs(block, rank, rate, looked, pairs)) > room:
         return _compare(block, rank, rate, distance, found)
     n, m = pairs[:, :found]
-    key = block.rater[n].astype(np.int64) << 32 | block.rater[m]
-    return looked, key, distance(block.label[n], block.label[m])
+    key = block.rater.take(n) * np.int64(len(rank)) + block.rater.take(m)
+    return looked, key, distance(block.label.take(n), block.label.take(m))
+
+
+def _added(keys: Ints, apart: Floats, n_raters: int, chance: float) -> _Pairs:
+    """Add up the comparisons of each pair. Among few raters, every pair can have a bin."""
+    few = n_raters**2 < len(keys)
+    key, pair = (np.arange(n_raters**2), keys) if few else np.unique(keys, return_inverse=True)
+    met = np.flatnonzero(shared := np.bincount(pair))
+    return _Pairs(
+        *np.divmod(key[met], n_raters),
+        shared[met].astype(float),
+        bin_sums(pair, apart)[met] / chance,
+    )
 
 
 def _survey(block: Block, distance: Distance) -> tuple[Any, ...]:
@@ -207,9 +219,8 @@ def find_copies(ratings: Ratings, distance: Distance) -> Copies:
     def compare() -> tuple[_Pairs, Array]:
         room = int(1.5 * min(budget, meetings)) // len(blocks.parts)
         looked, keys, apart = zip(*blocks.each(_compare, rank, rate, distance, room), strict=True)
-        key, pair = np.unique(np.concatenate(keys), return_inverse=True)
-        sums = np.bincount(pair).astype(np.float64), bin_sums(pair, np.concatenate(apart)) / chance
-        return _Pairs(key >> 32, key & 0xFFFFFFFF, *sums), np.sum(looked, axis=0)
+        pairs = _added(np.concatenate(keys), np.concatenate(apart), n_raters, chance)
+        return pairs, np.sum(looked, axis=0)
 
     pairs, looked = compare()
     suspected = pairs.first[_suspects(pairs, looked, worth)]

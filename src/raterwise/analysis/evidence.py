@@ -79,10 +79,6 @@ class Evidence(ABC):
     def surprise(self, reliability: Array | float) -> Array:
         """By how many standard errors `raw` exceeds a reliability. Raters are the last axis."""
 
-    @abstractmethod
-    def columns(self) -> dict[str, Array]:
-        """What else goes into the rater table."""
-
     @property
     @abstractmethod
     def shrunk(self) -> tuple[Array, Array, Array]:

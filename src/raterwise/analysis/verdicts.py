@@ -11,7 +11,7 @@ from raterwise.analysis.copies import Copies
 from raterwise.analysis.evidence import Evidence
 from raterwise.analysis.flags import flag_raters
 from raterwise.data.ratings import Ratings
-from raterwise.intervals import normal
+from raterwise.intervals import LEVEL, normal
 
 
 def is_checked(ratings: Ratings) -> bool:
@@ -36,7 +36,9 @@ def verdicts(
         reliability = low = high = np.full(size, np.nan)
         flag, reason = (pl.repeat(text, size, eager=True) for text in ("too-few", why))
     else:
-        reliability, low, high = replace(evidence, z=normal(ratings.level)).interval
+        usual = ratings.level == LEVEL  # Flags rest on that interval, whichever is asked for.
+        asked = evidence if usual else replace(evidence, z=normal(ratings.level))
+        reliability, low, high = asked.interval
         if size == 2 and not checked:  # Only the product of the two is known.
             low, high = low * np.abs(low), np.ones(2)
         flag, reason = flag_raters(ratings, evidence, copies, checked)

@@ -104,6 +104,8 @@ class Blocks(ABC):
     """
 
     parts: Sequence[Any]
+    threads: int | None = None
+    """For work on the client's own arrays. None stands for one on each core."""
     remote: ClassVar[bool] = False
 
     @abstractmethod

@@ -17,9 +17,10 @@ from raterwise.data.ratings import Ratings
 from raterwise.engine.blocks import Block, Deferred, Floats
 from raterwise.engine.compiled import kernel, unrolled
 from raterwise.engine.prefetch import AHEAD, prefetch
+from raterwise.engine.scratch import scratch
 from raterwise.methods.base import Fit, Iterative
 from raterwise.methods.driver import iterate
-from raterwise.methods.votes import vote_shares, with_known
+from raterwise.methods.votes import vote_shares
 
 _FLOOR = 1e-100
 
@@ -42,41 +43,58 @@ def confusions(answer: Floats, prior: Floats) -> Confusions:
 
 
 @kernel
-def _posterior(block: Block, model: Confusions, states: Sized, posterior: Floats) -> None:
-    """Multiply probabilities, with no exp or log.
+def _sweep(block: Block, model: Confusions, states: Sized, out: Floats, sums: Counts) -> None:
+    """The E step. It fills `out` if that has rows, and otherwise adds to `sums`.
 
-    An item with a shared vote, or with so many ratings that the product nears underflow, is
-    done again in logs. Unsigned indices spare numba's test for negative ones.
+    Probabilities are multiplied, with no exp or log. An item with gold, a shared vote, or so many
+    ratings that the product nears underflow, is done again in logs. Gold allows only its own class,
+    or its subtypes. Unsigned indices spare numba's test for negative ones.
     """
-    start, rater, label, weight, _ = block
-    answers, classes = model.answer.shape[1], len(states)
-    table, prior, p = model.answer.reshape(-1), model.prior, np.empty(classes)
-    for i in range(u(len(posterior))):
+    start, rater, label, weight, gold = block
+    answers, classes, last = model.answer.shape[1], len(states), u(len(rater) - 1)
+    table, cells = model.answer.reshape(-1), sums.cells.reshape(-1)
+    prior, sizes, p = scratch(states), scratch(states), scratch(states)
+    for k in range(classes):
+        prior[k], sizes[k] = model.prior[k], 0.0
+    for i in range(u(len(gold))):
         own, total, shares = range(u(start[i]), u(start[i + u(1)])), 0.0, 1.0
         for k in range(classes):
             p[k] = prior[k]
         for n in own:
-            soon = min(n + u(AHEAD), u(len(rater) - 1))
-            prefetch(table, (rater[soon] * answers + label[soon]) * classes)
+            soon = min(n + u(AHEAD), last)
+            at = (rater[soon] * answers + label[soon]) * classes
+            prefetch(table, at)
+            prefetch(cells, at)
             at = (rater[n] * answers + label[n]) * classes
             for k in range(classes):
                 p[k] *= table[u(at + k)]
             shares *= weight[n]
         for k in range(classes):
             total += p[k]
-        if shares < 1.0 or total < 1e-200:
+        if shares < 1.0 or total < 1e-200 or gold[i] >= 0:
             top, total = -np.inf, 0.0
             for k in range(classes):
-                p[k] = np.log(prior[k])
+                allowed = gold[i] < 0 or gold[i] == k * answers // classes
+                p[k] = np.log(prior[k]) if allowed else -np.inf
                 for n in own:
                     p[k] += weight[n] * np.log(model.answer[rater[n], label[n], k])
                 top = max(top, p[k])
             for k in range(classes):
                 p[k] = np.exp(p[k] - top)
                 total += p[k]
-        scale = 1.0 / total
         for k in range(classes):
-            posterior[i, k] = p[k] * scale
+            p[k] *= 1 / total
+            sizes[k] += p[k]
+        if len(out):
+            for k in range(classes):
+                out[i, k] = p[k]
+            continue
+        for n in own:
+            at, share = (rater[n] * answers + label[n]) * classes, weight[n]
+            for k in range(classes):
+                cells[u(at + k)] += share * p[k]
+    for k in range(classes):
+        sums.sizes[k] = sizes[k]
 
 
 @kernel
@@ -84,7 +102,7 @@ def _add_counts(block: Block, posterior: Floats, states: Sized, sums: Counts) ->
     """Add each item's row of `posterior` to the sizes, and to the cells of each of its answers."""
     start, rater, label, weight, _ = block
     answers, classes = sums.cells.shape[1], len(states)
-    table, sizes, p = sums.cells.reshape(-1), sums.sizes, np.empty(classes)
+    table, sizes, p = sums.cells.reshape(-1), sums.sizes, scratch(states)
     for i in range(u(len(posterior))):
         for k in range(classes):
             p[k] = posterior[i, k]
@@ -96,9 +114,9 @@ def _add_counts(block: Block, posterior: Floats, states: Sized, sums: Counts) ->
 
 
 def class_probabilities(block: Block, model: Confusions) -> Floats:
-    """The E step, without regard to gold."""
     posterior = np.empty((len(block.gold), len(model.prior)))
-    _posterior(block, model, unrolled(len(model.prior), len(block.rater)), posterior)
+    unused = Counts(np.empty((0, 0, 0)), np.empty_like(model.prior))
+    _sweep(block, model, unrolled(len(model.prior), len(block.rater)), posterior, unused)
     return posterior
 
 
@@ -109,9 +127,10 @@ def confusion_counts(block: Block, posterior: Floats, n_raters: int, subtypes: i
     return sums
 
 
-def _e_step(block: Block, model: Confusions) -> Counts:
-    posterior = with_known(block, class_probabilities(block, model))
-    return confusion_counts(block, posterior, len(model.answer))
+def expected_counts(block: Block, model: Confusions) -> Counts:
+    sums = Counts(np.zeros(model.answer.shape), np.empty_like(model.prior))
+    _sweep(block, model, unrolled(len(model.prior), len(block.rater)), np.empty((0, 0)), sums)
+    return sums
 
 
 @dataclass(frozen=True)
@@ -143,5 +162,5 @@ class DawidSkene(Iterative):
 
         shares = Deferred(vote_shares, (np.ones(n_raters), n_classes))
         start = m_step(ratings.blocks.sum(confusion_counts, shares, n_raters))
-        run = iterate(self, ratings.blocks, _e_step, update, start)
+        run = iterate(self, ratings.blocks, expected_counts, update, start)
         return run.fit(ratings.estimate(class_probabilities, run.params))

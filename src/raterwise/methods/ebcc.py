@@ -21,6 +21,7 @@ from raterwise.methods.dawid_skene import (
     class_probabilities,
     confusion_counts,
     confusions,
+    expected_counts,
 )
 from raterwise.methods.driver import iterate
 from raterwise.methods.votes import vote_shares
@@ -49,21 +50,8 @@ def _first_guess(block: Block, n_raters: int, n_classes: int, subtypes: int) -> 
     return split_by_share(vote_shares(block, np.ones(n_raters), n_classes), subtypes)
 
 
-def _states(block: Block, model: Confusions) -> Floats:
-    states = class_probabilities(block._replace(gold=np.full_like(block.gold, -1)), model)
-    known, n_classes = np.flatnonzero(block.gold >= 0), model.answer.shape[1]
-    classes = np.repeat(np.arange(n_classes), states.shape[1] // n_classes)
-    allowed = (states[known] + 1e-300) * (classes == block.gold[known, None])
-    states[known] = allowed / allowed.sum(axis=1, keepdims=True)
-    return states
-
-
 def _classes(block: Block, model: Confusions) -> Floats:
-    return by_class(_states(block, model), model.answer.shape[1])
-
-
-def _e_step(block: Block, model: Confusions, subtypes: int) -> Counts:
-    return confusion_counts(block, _states(block, model), len(model.answer), subtypes)
+    return by_class(class_probabilities(block, model), model.answer.shape[1])
 
 
 @dataclass(frozen=True)
@@ -107,5 +95,5 @@ class EBCC(Iterative):
             moved, last = np.abs(sums.cells - last).sum() / ratings.n_votes, sums.cells
             return m_step(*sums), moved
 
-        run = iterate(self, ratings.blocks, _e_step, update, m_step(last, sizes), given=(m,))
+        run = iterate(self, ratings.blocks, expected_counts, update, m_step(last, sizes))
         return run.fit(ratings.estimate(_classes, run.params))

@@ -16,7 +16,9 @@ from raterwise.engine.blocks import Block, Floats
 from raterwise.engine.compiled import kernel
 from raterwise.methods.base import Fit, Iterative
 from raterwise.methods.driver import iterate
-from raterwise.methods.votes import Hits, hits_on_vote_shares, weighted_votes, with_known
+from raterwise.methods.votes import Hits, hits_on_vote_shares, with_known
+
+_NO_ROWS = np.empty((0, 0))
 
 
 class Coins(NamedTuple):
@@ -32,11 +34,13 @@ def coins(accuracy: Floats, prior: Floats) -> Coins:
 
 
 @kernel
-def _e_step(block: Block, evidence: Floats, prior: Floats, hits: Floats, sizes: Floats) -> None:
+def _e_step(block: Block, model: Coins, sums: Hits, rows: Floats) -> None:
     """The E step and its sums, in time that does not grow with the number of classes.
 
     The classes that nobody chose keep the ratios of their priors, so they are handled as one.
+    Only if `rows` has one for each item does every class of an item without gold get its entry.
     """
+    (_, prior, evidence), (hits, sizes) = model, sums
     n_classes = len(prior)
     score, voted = np.zeros(n_classes), np.empty(n_classes, np.int64)
     last_item = np.full(n_classes, -1)
@@ -66,29 +70,29 @@ def _e_step(block: Block, evidence: Floats, prior: Floats, hits: Floats, sizes: 
         lift = np.exp(-top) if chosen < n_classes else 0.0
         total += lift * max(rest, 1e-12)
         unvoted += lift / total
+        for k in range(n_classes if len(rows) else 0):
+            rows[i, k] = prior[k] * (lift / total)
         for c in range(chosen):
             k = voted[c]
             score[k] /= total
             sizes[k] += score[k] - prior[k] * lift / total
+            if len(rows):
+                rows[i, k] = score[k]
         for n in range(first, end):
             hits[block.rater[n]] += block.weight[n] * score[block.label[n]]
     for k in range(n_classes):
         sizes[k] += prior[k] * unvoted
 
 
-def expected_hits(block: Block, model: Coins) -> Hits:
-    hits, sizes = np.zeros(len(model.evidence)), np.zeros(len(model.prior))
-    _e_step(block, model.evidence, model.prior, hits, sizes)
-    return Hits(hits, sizes)
+def expected_hits(block: Block, model: Coins, rows: Floats = _NO_ROWS) -> Hits:
+    sums = Hits(np.zeros(len(model.evidence)), np.zeros(len(model.prior)))
+    _e_step(block, model, sums, rows)
+    return sums
 
 
 def class_probabilities(block: Block, model: Coins) -> Floats:
-    scores = weighted_votes(block, model.evidence, len(model.prior))
-    scores -= scores.max(axis=1, keepdims=True)
-    np.exp(scores, out=scores)
-    scores *= model.prior
-    scores /= np.einsum("ik->i", scores)[:, None]
-    return with_known(block, scores)
+    expected_hits(block, model, rows := np.empty((len(block.gold), len(model.prior))))
+    return with_known(block, rows)
 
 
 @dataclass(frozen=True)

@@ -189,3 +189,13 @@ def test_alpha_is_by_jaccards_distance(crowd):
 def test_tags_keep_their_type_and_may_be_many():
     rows = pl.DataFrame({"item": [0, 1], "rater": 0, "label": [list(range(20, 0, -1)), [9]]})
     assert labels(rw.aggregate(rows, "majority")) == {0: list(range(1, 21)), 1: [9]}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_copier_is_found_on_whole_lists_and_a_rare_tag_makes_none(seed):
+    rng, names = np.random.default_rng(seed), np.array(list("abcdef"))
+    truth = rng.random((400, 1, 6)) < [0.5, 0.3, 0.1, 0.05, 0.02, 0.01]
+    ticked = rng.random((400, 7, 6)) < np.where(truth, 0.75, 0.03)
+    ticked[:, 6] = ticked[:, 0]
+    rows = [(str(i), str(j), names[ticked[i, j]].tolist()) for i, j in np.ndindex(400, 7)]
+    assert rw.aggregate(table(*rows)).raters.filter(flag="copier")["rater"].to_list() == ["0", "6"]

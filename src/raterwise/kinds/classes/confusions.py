@@ -20,6 +20,7 @@ from raterwise.data.ratings import Ratings
 from raterwise.engine.blocks import Block, Bools, Floats, Ints, Local, PerBlock
 from raterwise.engine.compiled import kernel, unrolled
 from raterwise.engine.prefetch import AHEAD, prefetch
+from raterwise.engine.scratch import scratch
 from raterwise.kinds.classes import priors
 from raterwise.kinds.classes.matrices import COUNT, LEVELS, PRIOR, TOTAL, rater_matrices
 from raterwise.kinds.classes.priors import PriorStrengths
@@ -28,6 +29,10 @@ from raterwise.methods.driver import iterate
 
 _SUBTYPE_STRENGTHS = PriorStrengths(skill=4.0, cell=15.0)
 _ROUNDS_THAT_TUNE_PRIORS = 25
+_SAFE_PRODUCT, _FLOOR = 8, 1e-150
+"""So many ratings cannot bring a state from the floor to underflow. Later ones may revive it."""
+_CACHE_LINE = 16
+"""In entries of the table."""
 
 
 class Parameters(NamedTuple):
@@ -78,47 +83,54 @@ def _e_step(
     start, rater, label, weights, gold = block
     table, record, prior, mix = fit
     n_classes, n_states = len(sizes[0]), len(sizes[1])
-    subtypes, last, kept = n_states // n_classes, u(len(rater) - 1), len(chances) > 1
-    odds, hits = np.empty(n_states), np.empty(n_classes)
-    for i in range(len(gold)):
+    subtypes, width, cells = n_states // n_classes, 3 * n_states, table.reshape(-1)
+    odds, was, chance = scratch(sizes[1]), scratch(sizes[1]), scratch(sizes[1])
+    hits = scratch(sizes[0])
+    for i in range(u(len(gold))):
+        first, end, teaches = u(start[i]), u(start[i + u(1)]), 1.0 * taught[i]
         for s in range(n_states):
-            odds[s] = 0.0 if len(mix) else prior[s]
-        for n in range(start[i], start[i + 1] if len(mix) else 0):
-            own, total = weights[n] * taught[i], 0.0
+            odds[s], was[s] = 0.0 if len(mix) else prior[s], teaches * counted[i, s]
+        for n in range(first, end if len(mix) else first):
+            total = 0.0
             for s in range(n_states):
                 total += mix[rater[n], s]
             for s in range(n_states):
-                odds[s] += weights[n] * max(mix[rater[n], s] - own * counted[i, s], 1e-3) / total
+                odds[s] += weights[n] * max(mix[rater[n], s] - weights[n] * was[s], 1e-3) / total
         for k in range(n_classes):
             hits[k] = 0.0
-            for s in range(u(k * subtypes), u((k + 1) * subtypes)):
-                hits[k] += counted[i, s]
+            for s in range(k * subtypes, (k + 1) * subtypes):
+                hits[k] += was[s]
                 odds[s] *= gold[i] < 0 or gold[i] == k
-        total = 1.0
-        for n in range(u(start[i]), u(start[i + 1])):
-            soon = min(n + u(AHEAD), last)
-            cell = (rater[soon] * n_classes + label[soon]) * 3 * n_states
-            prefetch(table, cell)
-            prefetch(table, cell + 3 * n_states - 1)
+        for n in range(first, end):
+            soon = min(n + u(AHEAD), u(len(rater) - 1))
             prefetch(record, 2 * rater[soon])
-            j, a, weight, row = u(rater[n]), u(label[n]), weights[n], n * u(kept)
-            own, total = weight * taught[i], 0.0
-            right, wrong = without(record[j, 0], record[j, 1], own * hits[a], own)
+            for at in range(0, width + _CACHE_LINE - 1, _CACHE_LINE):
+                prefetch(
+                    table, (rater[soon] * n_classes + label[soon]) * width + min(at, width - 1)
+                )
+            j, a, weight = rater[n], label[n], weights[n]
+            right, wrong = without(
+                record[u(j), 0], record[u(j), 1], weight * hits[a], weight * teaches
+            )
             for s in range(n_states):
-                lesson = own * counted[i, s]
-                count = max(table[j, a, COUNT, s] - lesson, 0.0)
-                count += table[j, a, PRIOR, s] * (wrong + (right - wrong) * (s // subtypes == a))
-                chances[row, s] = chance = count / (table[j, a, TOTAL, s] - lesson)
-                odds[s] *= chance
-                total += odds[s]
-            if weight != 1.0 or total < 1e-30:  # Rare, so both are put right afterwards.
-                scale, total = 1 / total, 0.0
+                at, own = (j * n_classes + a) * width + s, weight * was[s]
+                shift = right if u(s - a * subtypes) < u(subtypes) else wrong
+                count = max(cells[u(at + COUNT * n_states)] - own, 0.0)
+                count += shift * cells[u(at + PRIOR * n_states)]
+                chance[s] = count / (cells[u(at + TOTAL * n_states)] - own)
+                odds[s] *= chance[s]
+            for s in range(n_states if len(chances) else 0):
+                chances[n, s] = chance[s]
+            for s in range(n_states if weight != 1 else 0):
+                odds[s] *= chance[s] ** (weight - 1)
+            if n + u(1) == end or (n + u(1) - first) % u(_SAFE_PRODUCT) == 0:
+                total = 0.0
                 for s in range(n_states):
-                    floor = 1e-200 * (gold[i] < 0)  # Later ratings may yet revive a state.
-                    odds[s] = odds[s] * scale * chances[row, s] ** (weight - 1) + floor
                     total += odds[s]
+                for s in range(n_states):
+                    odds[s] = odds[s] * (1 / total) + _FLOOR * (gold[i] < 0)
         for s in range(n_states):
-            out[i, s] = odds[s] / total
+            out[i, s] = odds[s]
 
 
 def _sizes(block: Block, fit: Parameters) -> tuple[Sized, Sized]:
@@ -130,9 +142,7 @@ def _sizes(block: Block, fit: Parameters) -> tuple[Sized, Sized]:
 def e_step(block: Block, fit: Parameters, counted: Floats, taught: Bools) -> Floats:
     """The probability of each state of each item."""
     posterior = np.empty_like(counted)
-    _e_step(
-        block, fit, counted, taught, _sizes(block, fit), posterior, np.empty((1, len(fit.prior)))
-    )
+    _e_step(block, fit, counted, taught, _sizes(block, fit), posterior, np.empty((0, 0)))
     return posterior
 
 
@@ -172,26 +182,27 @@ def leave_one_out(
 
 @kernel
 def _count(
-    block: Block, old: Floats, new: Floats, taught: Bools, cells: Floats, states: Floats
+    block: Block, old: Floats, new: Floats, taught: Bools, size: Sized, sums: _Counts
 ) -> tuple[float, float]:
-    """Add the items to the counts. Return how far they moved, and how unsure they are."""
+    """Add the items to the cells and states. Return how far they moved, and how unsure they are."""
     start, rater, label, weights, _ = block
-    _, n_classes, n_states = cells.shape
-    moved = doubt = 0.0
-    for i in range(len(taught)):
+    n_classes, n_states, cells = sums.cells.shape[1], len(size), sums.cells.reshape(-1)
+    moved, doubt, p = 0.0, 0.0, scratch(size)
+    for i in range(u(len(taught))):
         if taught[i]:
             for s in range(n_states):
-                states[s] += new[i, s]
-                moved += abs(new[i, s] - old[i, s]) / 2
-                doubt += new[i, s] * (1 - new[i, s])
-            for n in range(start[i], start[i + 1]):
-                soon = min(n + 2 * AHEAD, len(rater) - 1)
-                cell = (rater[soon] * n_classes + label[soon]) * n_states
-                prefetch(cells, cell)
-                prefetch(cells, cell + n_states - 1)
-                j, a, weight = u(rater[n]), u(label[n]), weights[n]
+                p[s] = new[i, s]
+                sums.states[s] += p[s]
+                moved += abs(p[s] - old[i, s]) / 2
+                doubt += p[s] * (1 - p[s])
+            for n in range(u(start[i]), u(start[i + u(1)])):
+                soon = min(n + u(2 * AHEAD), u(len(rater) - 1))
+                at = (rater[soon] * n_classes + label[soon]) * n_states
+                prefetch(cells, at)
+                prefetch(cells, at + n_states - 1)
+                at, weight = (rater[n] * n_classes + label[n]) * n_states, weights[n]
                 for s in range(n_states):
-                    cells[j, a, s] += weight * new[i, s]
+                    cells[u(at + s)] += weight * p[s]
     return moved, doubt
 
 
@@ -199,9 +210,10 @@ def _sweep(
     block: Block, fit: Parameters | None, shape: tuple[int, int], taught: Bools, counted: Floats
 ) -> tuple[_Counts, Floats]:
     posterior = counted if fit is None else e_step(block, fit, counted, taught)
-    cells, states = np.zeros((*shape, counted.shape[1])), np.zeros(counted.shape[1])
-    moved, doubt = _count(block, counted, posterior, taught, cells, states)
-    return _Counts(cells, states, moved, doubt), posterior
+    n_states = counted.shape[1]
+    sums = _Counts(np.zeros((*shape, n_states)), np.zeros(n_states), 0.0, 0.0)
+    size = unrolled(n_states, len(block.rater))
+    return _Counts(*sums[:2], *_count(block, counted, posterior, taught, size, sums)), posterior
 
 
 class _MStep:
@@ -230,13 +242,10 @@ class _MStep:
             crowd, self.strengths = priors.plain_matrix(pooled, False), _SUBTYPE_STRENGTHS
         else:
             crowd = priors.crowd_matrix(pooled, sizes, self.ordered)
-        usual, threads = (
-            (sizes + 1) / (sizes + 1).sum(),
-            getattr(self.ratings.blocks, "threads", None),
-        )
-        found = rater_matrices(cells, crowd, usual, self.strengths, threads)
+        usual = (sizes + 1) / (sizes + 1).sum()
+        found = rater_matrices(cells, crowd, usual, self.strengths, self.ratings.blocks.threads)
         if subtypes == 1 and 0 < self.rounds <= _ROUNDS_THAT_TUNE_PRIORS:
-            right = np.diag(crowd)
+            right = crowd.diagonal()
             worth = priors.information(counts.doubt / items, usual @ (right * (1 - right)))
             levels = zip(LEVELS, self.strengths, PriorStrengths(), (worth, 1, 1), strict=True)
             self.strengths = PriorStrengths._make(

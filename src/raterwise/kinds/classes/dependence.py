@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64 as u
 
 from raterwise.engine.blocks import Block, Bools, Floats
 from raterwise.engine.compiled import kernel
 from raterwise.engine.prefetch import AHEAD, prefetch
+from raterwise.engine.scratch import scratch
 from raterwise.kinds.classes.confusions import Parameters, without
 from raterwise.kinds.classes.matrices import COUNT, PRIOR, TOTAL
 
@@ -49,34 +51,38 @@ def pair_sums(shared: Floats, variance: Floats, votes: Floats) -> PairSums:
 
 @kernel
 def _residuals(
-    block: Block, fit: Parameters, counted: Floats, taught: Bools, posterior: Floats, sums: Floats
+    block: Block,
+    diagonal: Floats,
+    record: Floats,
+    counted: Floats,
+    taught: Bools,
+    posterior: Floats,
+    sums: Floats,
 ) -> None:
-    table, record, prior, _ = fit
-    surplus = np.empty(len(prior))
+    """`diagonal` is the part of the table in which the answer is the class."""
+    surplus = scratch(posterior[0])
     for i in range(len(block.gold)):
         if not taught[i]:
             continue
         votes = shared = variance = 0.0
-        for k in range(len(prior)):
+        for k in range(posterior.shape[1]):
             surplus[k] = 0.0
-        for n in range(block.start[i], block.start[i + 1]):
-            soon = block.rater[min(n + AHEAD, len(block.rater) - 1)]
+        for n in range(u(block.start[i]), u(block.start[i + 1])):
+            soon = block.rater[min(n + u(AHEAD), u(len(block.rater) - 1))]
             prefetch(record, 2 * soon)
-            for k in range(len(prior)):
-                prefetch(table, (soon * len(prior) + k) * 3 * len(prior) + len(prior) + k)
-            j, a, weight = np.uint64(block.rater[n]), block.label[n], block.weight[n]
-            right, _ = without(record[j, 0], record[j, 1], weight * counted[i, a], weight)
-            if weight < 1:  # Repeats and copies are no second opinion.
+            prefetch(diagonal, soon * 3 * posterior.shape[1])
+            if block.weight[n] < 1:  # Repeats and copies are no second opinion.
                 continue
-            votes += weight
-            for k in range(len(prior)):
-                own = weight * counted[i, k]
-                hits = table[j, k, COUNT, k] - own * (a == k) + right * table[j, k, PRIOR, k]
-                due = min(hits / (table[j, k, TOTAL, k] - own), 1.0)
-                residual = weight * ((a == k) - due)
-                shared += 2 * posterior[i, k] * surplus[k] * residual
-                variance += posterior[i, k] * weight * due * (1 - due)
-                surplus[k] += residual
+            j, a = u(block.rater[n]), block.label[n]
+            right, _ = without(record[j, 0], record[j, 1], counted[i, a], 1.0)
+            votes += 1
+            for k in range(posterior.shape[1]):
+                hits = diagonal[j, COUNT, k] - counted[i, k] * (a == k)
+                hits += right * diagonal[j, PRIOR, k]
+                due = min(hits / (diagonal[j, TOTAL, k] - counted[i, k]), 1.0)
+                shared += 2 * posterior[i, k] * surplus[k] * ((a == k) - due)
+                variance += posterior[i, k] * due * (1 - due)
+                surplus[k] += (a == k) - due
         sums[0, i], sums[1, i], sums[2, i] = shared, variance, votes
 
 
@@ -84,9 +90,9 @@ def residuals(
     block: Block, fit: Parameters, counted: Floats, taught: Bools, posterior: Floats
 ) -> PairSums:
     """`pair_sums` for confusion matrices without subtypes."""
-    sums = np.ones((3, len(taught)))
-    _residuals(block, fit, counted, taught, posterior, sums)
-    return pair_sums(*sums[:, taught])
+    sums, diagonal = np.ones((3, len(taught))), np.einsum("jkpk->jpk", fit.table).copy()
+    _residuals(block, diagonal, fit.record, counted, taught, posterior, sums)
+    return pair_sums(*sums.compress(taught, axis=1))
 
 
 def dependence(sums: PairSums) -> Dependence:

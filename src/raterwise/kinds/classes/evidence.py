@@ -38,9 +38,6 @@ class ClassEvidence(Evidence):
         divergence = own - found * np.log(due) - (1 - found) * np.log1p(-due)
         return np.copysign(np.sqrt(2 * self.trials * divergence.clip(0)), found - due)
 
-    def columns(self) -> dict[str, Floats]:
-        return {}
-
     @cached_property
     def shrunk(self) -> tuple[Floats, Floats, Floats]:
         middle, trials = _shrunk(self.raw, self.trials, self.clarity, self.chance)

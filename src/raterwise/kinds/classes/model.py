@@ -41,7 +41,8 @@ def _notes(
         )
     if copiers := int((copies.source >= 0).sum()):
         yield f"Copies share one vote with the rater whom they match: {count(copiers, 'rater')}."
-    if len(names := ratings.raters.gather(np.flatnonzero(changed > 0.9))):
+    if (changed > 0.9).any():
+        names = ratings.raters.filter(changed > 0.9)
         yield f"These raters have changed, so their history was set aside: {examples(names, 10)}."
     if core.overruled:
         judges = "The gold answers" if ratings.n_gold else "Most raters"
@@ -78,13 +79,13 @@ class ClassModel(Iterative):
     def copies(self, ratings: Ratings) -> Copies:
         return find_copies(ratings, np.not_equal)
 
-    def fit(self, ratings: Ratings, seed: int = 0) -> Fit:
+    def fit(self, ratings: Ratings, seed: int = 0, copies: Copies | None = None) -> Fit:
         if ratings.n_classes == 1:
             certain, note = ratings.estimate(_certain), "Every rating is of the same class."
             return Fit(
                 certain, notes=(note,), posterior=self.posterior_type.of_one_class(ratings, certain)
             )
-        copies, voices = self.copies(ratings), ratings
+        copies, voices = copies or self.copies(ratings), ratings
         if (copies.source >= 0).any():
             shared = ratings.blocks.map(as_witnesses, copies.witness)
             voices = replace(ratings, blocks=ratings.blocks.replaced(shared))
@@ -96,7 +97,7 @@ class ClassModel(Iterative):
             ratings = change.forgetting(ratings, changed)
             voices = replace(voices, history=ratings.history)
         core = fit(voices)
-        believed, votes = sized._hedged(voices, core, copies)
+        believed, votes = sized.hedged(voices, core, copies)
         if core.camps:
             doubt = core.camps.doubt.clip(0, 0.49)
             believed = Deferred(sides.mix_sides, (believed, core.camps, doubt))
@@ -128,7 +129,7 @@ class ClassModel(Iterative):
             posterior=self.posterior_type(ratings, core, copies, believed, truth),
         )
 
-    def _hedged(self, ratings: Ratings, core: Independent, copies: Copies) -> tuple[Local, float]:
+    def hedged(self, ratings: Ratings, core: Independent, copies: Copies) -> tuple[Local, float]:
         """The probabilities, and the mean share of the votes in them."""
         group, found = rater_groups(ratings), core.dependence
         panel, votes = hedge.panel_doubt(ratings, group, copies.witness), ratings.per_rater

@@ -77,7 +77,7 @@ def information(doubt: float, variance: float) -> float:
 
     `doubt` is the mean of 1 − Σp² over the items, and `variance` that of being right.
     """
-    return float(np.clip(1 - doubt / 2 / variance, 0.25, 1))
+    return max(1 - doubt / 2 / variance, 0.25)
 
 
 def next_strength(
@@ -94,7 +94,7 @@ def next_strength(
     echo = 1 - (1 - worth) * others / (others + strength)
     weight = others / (worth * others + strength) ** 2
     excess = (weight * (spread * echo**2 - worth)).sum() + worth / (first + 1)
-    found = np.clip(excess / (worth**2 * (weight * others).sum() + worth), 1 / 500, 1 / 3)
+    found = min(max(excess / (worth**2 * (weight * others).sum() + worth), 1 / 500), 1 / 3)
     return float(1 / (0.6 / (strength + 1) + 0.4 * found) - 1)
 
 

@@ -78,9 +78,6 @@ class Correlations(Evidence):
     def surprise(self, reliability: Floats | float) -> Floats:
         return (self._fisher(self.raw) - self._fisher(reliability)) * np.sqrt(self.trials)
 
-    def columns(self) -> dict[str, Floats]:
-        return {}
-
     @cached_property
     def shrunk(self) -> tuple[Floats, Floats, Floats]:
         middle, precision = shrink(self._fisher(self.raw).clip(-8, 8), self.trials, 0.8, 0.4)

@@ -41,7 +41,7 @@ class PairGraph:
         codes, items = encode(pl.concat(pairs.struct.unnest().get_columns()))
         ends = codes.reshape(2, -1)[:, : cuts[-1]].astype(np.intp)
         beside = ratings.blocks.map(as_given, PerBlock(np.split(ends, cuts[:-1], axis=1)))
-        return cls(items, ends[0], ends[1], beside, getattr(ratings.blocks, "threads", None))
+        return cls(items, ends[0], ends[1], beside, ratings.blocks.threads)
 
     @cached_property
     def group(self) -> Ints:

@@ -4,22 +4,25 @@ A rater who leaves a tag out says that it does not apply. Tags are taken as inde
 probability that a whole list is right is the product of its tags' (binary relevance).
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
 import polars as pl
 
 from raterwise import progress
+from raterwise.analysis.copies import Copies, find_copies
 from raterwise.data.ratings import History, Ratings, recoded
 from raterwise.engine.blocks import Array, Block, Floats, Ints, Local, PerBlock, bin_sums
+from raterwise.kinds.classes.independent import Independent
 from raterwise.kinds.classes.kind import Classes
 from raterwise.kinds.classes.labels import decide
+from raterwise.kinds.classes.model import ClassModel
 from raterwise.kinds.classes.online import OnlineClasses
 from raterwise.kinds.tags.online import OnlineTags
-from raterwise.kinds.tags.sets import holding
+from raterwise.kinds.tags.sets import holding, mismatches
 from raterwise.methods.auto import Auto
 from raterwise.methods.base import Columns, Fit, Method, Posterior
 
@@ -47,15 +50,20 @@ def _question(ratings: Ratings, bits: Array, tag: int) -> Ratings:
     return replace(asked, history=_history_of(np.array([tag]), ratings.history))
 
 
+def _copies(ratings: Ratings, bits: Array) -> Copies:
+    """On whole lists. By a rare tag alone, two raters who hardly give it would seem to copy."""
+    return find_copies(ratings, partial(mismatches, bits))
+
+
 def _fits(
-    ratings: Ratings, bits: Array, method: Method, seed: int
+    ratings: Ratings, bits: Array, fit: Callable[[Ratings], Fit]
 ) -> Iterator[tuple[Ratings, Fit]]:
     for tag in range(len(ratings.classes)):
         progress.say(f"Fitting tag {tag + 1} of {len(ratings.classes)}")
         asked = _question(ratings, bits, tag)
         with progress.listening(lambda _: None):
-            fit = _YES_OR_NO.fit(asked, method, seed)
-        yield asked, fit
+            found = fit(asked)
+        yield asked, found
 
 
 def _decided(block: Block, ids: pl.Series, estimates: Floats) -> Array:
@@ -72,11 +80,15 @@ def _side_by_side(_block: Block, *by_tag: Array) -> Array:
 def fit_tags(ratings: Ratings, bits: Array, method: Method, seed: int) -> Fit:
     """Decide each tag by itself. `bits` are those of the distinct answers."""
     by_tag, iterations, converged = [], 0, True
-    for asked, fit in _fits(ratings, bits, method, seed):
+    copies, each = None, partial(method.fit, seed=seed)
+    if isinstance(method, Auto):
+        copies = _copies(ratings, bits)
+        each = partial(ClassModel(method.max_iter, method.tol).fit, copies=copies)
+    for asked, fit in _fits(ratings, bits, each):
         by_tag.append(asked.blocks.map(_decided, asked.items, fit.estimates))
         iterations, converged = max(iterations, fit.iterations), converged and fit.converged
     estimates = ratings.blocks.map(_side_by_side, *by_tag)
-    posterior = TagPosterior(ratings, bits, seed)
+    posterior = TagPosterior(ratings, bits, copies)
     return Fit(estimates, fit.probabilistic, {}, {}, iterations, converged, posterior=posterior)
 
 
@@ -101,13 +113,24 @@ def _added_by_item(_block: Block, by_question: Floats, n_tags: int) -> Floats:
     return by_question.reshape(n_tags, -1).sum(axis=0)
 
 
+class _Unhedged(ClassModel):
+    """For the verdicts, which do not ask how sure a label is."""
+
+    def hedged(self, ratings: Ratings, core: Independent, copies: Copies) -> tuple[Local, float]:
+        return core.probabilities, 0.0
+
+
 @dataclass(frozen=True)
 class TagPosterior(Posterior):
     """The class model's, whichever method gave the labels."""
 
     ratings: Ratings
     bits: Array
-    seed: int
+    found_copies: Copies | None
+
+    @cached_property
+    def copies(self) -> Copies:
+        return self.found_copies or _copies(self.ratings, self.bits)
 
     @cached_property
     def _judged(self) -> Ints:
@@ -134,12 +157,12 @@ class TagPosterior(Posterior):
     @cached_property
     def _of_classes(self) -> Posterior:
         with progress.listening(lambda _: None):
-            return cast(Posterior, _YES_OR_NO.fit(self._together, Auto(), self.seed).posterior)
+            return cast(Posterior, _Unhedged().fit(self._together, copies=self.copies).posterior)
 
     def raters(self) -> Columns:
         """Each item and tag is one question, so ticking everything or nothing scores 0."""
         columns = dict(self._of_classes.raters())
-        counted = r"( \d+ (shared )?)items([.,])", "${1}decisions on a tag$3"
+        counted = r"( \d+ )items([.,])", "${1}decisions on a tag$2"
         reason = pl.Series(columns["reason"]).str.replace(*counted)
         return columns | {"reason": reason.str.replace("Ratings that", "Decisions on a tag that")}
 
@@ -155,8 +178,8 @@ class TagPosterior(Posterior):
 
     def history(self) -> History:
         """Each tag is fitted again, since keeping every tag's model would take too much memory."""
-        parts = []
-        for tag, (_, fit) in enumerate(_fits(self.ratings, self.bits, Auto(), self.seed)):
+        parts, each = [], partial(ClassModel().fit, copies=self.copies)
+        for tag, (_, fit) in enumerate(_fits(self.ratings, self.bits, each)):
             rater, truth, answer, count, _ = cast(Posterior, fit.posterior).history()
             parts.append((rater, np.full(len(rater), tag), 2 * truth + answer, count))
         return History.of_cells(*map(np.concatenate, zip(*parts, strict=True)))

@@ -67,6 +67,11 @@ def as_bits(sets: pl.Series, names: pl.Series) -> Array:
     return bits
 
 
+def mismatches(bits: Array, a: Ints, b: Ints) -> Ints:
+    """For each two sets, how many tags are in one and not in the other."""
+    return np.einsum("nb->n", np.bitwise_count(bits.take(a, 0) ^ bits.take(b, 0)), dtype=int)
+
+
 def holding(bits: Array, tag: int) -> Ints:
     """1 for the sets that hold the tag, and 0 for the others."""
     return (bits[:, tag // 8] >> tag % 8 & 1).astype(np.int32)
