@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from raterwise.data.ratings import Ratings, has_gold, item_of
-from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints, bin_sums
+from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints, bin_sums, distinct_codes
 from raterwise.engine.compiled import kernel
 
 Distance = Callable[[Array, Array], Array]
@@ -94,18 +94,6 @@ def _compare(
     n, m = pairs[:, :found]
     key = block.rater.take(n) * np.int64(len(rank)) + block.rater.take(m)
     return looked, key, distance(block.label.take(n), block.label.take(m))
-
-
-def _added(keys: Ints, apart: Floats, n_raters: int, chance: float) -> _Pairs:
-    """Add up the comparisons of each pair. Among few raters, every pair can have a bin."""
-    few = n_raters**2 < len(keys)
-    key, pair = (np.arange(n_raters**2), keys) if few else np.unique(keys, return_inverse=True)
-    met = np.flatnonzero(shared := np.bincount(pair))
-    return _Pairs(
-        *np.divmod(key[met], n_raters),
-        shared[met].astype(float),
-        bin_sums(pair, apart)[met] / chance,
-    )
 
 
 def _survey(block: Block, distance: Distance) -> tuple[Any, ...]:
@@ -219,8 +207,9 @@ def find_copies(ratings: Ratings, distance: Distance) -> Copies:
     def compare() -> tuple[_Pairs, Array]:
         room = int(1.5 * min(budget, meetings)) // len(blocks.parts)
         looked, keys, apart = zip(*blocks.each(_compare, rank, rate, distance, room), strict=True)
-        pairs = _added(np.concatenate(keys), np.concatenate(apart), n_raters, chance)
-        return pairs, np.sum(looked, axis=0)
+        key, pair = distinct_codes(np.concatenate(keys), n_raters**2)
+        sums = np.bincount(pair).astype(np.float64), bin_sums(pair, np.concatenate(apart)) / chance
+        return _Pairs(*np.divmod(key, n_raters), *sums), np.sum(looked, axis=0)
 
     pairs, looked = compare()
     suspected = pairs.first[_suspects(pairs, looked, worth)]

@@ -92,6 +92,15 @@ def bin_sums(codes: Ints, values: Array, size: int = 0) -> Floats:
     return np.asarray(np.bincount(codes, values, size), np.float64)
 
 
+def distinct_codes(keys: Ints, size: int) -> tuple[Ints, Ints]:
+    """`np.unique` with its inverse, for keys below `size`. A small range needs no sort."""
+    if size > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    found = np.zeros(size, bool)
+    found[keys] = True
+    return np.flatnonzero(found), (np.cumsum(found) - 1).take(keys)
+
+
 def as_given(_block: Block, value: Any) -> Any:
     return value
 

@@ -16,13 +16,14 @@ import polars as pl
 from raterwise.analysis import review, training
 from raterwise.analysis.findings import Findings
 from raterwise.analysis.scores import CONFIDENT, HeldOut, gold_wanted
-from raterwise.data.coding import positions
+from raterwise.data.coded import check_not_empty
+from raterwise.data.coding import encode, positions
 from raterwise.data.labels import Labels, blank, match
 from raterwise.data.ratings import History, Ratings
 from raterwise.data.trusted import trusting
 from raterwise.display.view import View
 from raterwise.display.wording import as_text
-from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints, Local
+from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints, Local, in_parallel
 from raterwise.errors import InputError, examples
 from raterwise.io.table import Table
 from raterwise.kinds.medoid import MOMENTS, Medoid
@@ -31,6 +32,8 @@ from raterwise.methods.base import Columns, Fit, Method
 
 Listed = Sequence[Any] | pl.Series | None
 """The classes, if the user listed them."""
+Encoded = tuple[Ints, pl.Series]
+"""The int32 code of each row, and the sorted distinct values that the codes stand for."""
 
 
 def _label_totals(_block: Block | None, rows: pl.DataFrame) -> Floats:
@@ -83,6 +86,14 @@ class Kind:
         if "item" not in table.rows.columns:
             raise InputError(f"{cls.name} ratings need a column of items: name it with --item")
         return table
+
+    @classmethod
+    def coded(cls, table: Table, threads: int | None) -> tuple[Table, list[Encoded]]:
+        """On one machine: `prepare`, and then `encode` of the item, the rater and the label."""
+        table = cls.prepare(table)
+        check_not_empty(len(table.rows), table.left_out)
+        columns = [table.rows[name] for name in ("item", "rater", "label")]
+        return table, list(in_parallel(encode, columns, threads))
 
     @classmethod
     def prepare_whole(

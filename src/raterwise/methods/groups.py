@@ -3,6 +3,8 @@
 SciPy's connected components would do, but importing them slows a small run: see benchmarks/engine.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from raterwise.data.ratings import Ratings
@@ -34,10 +36,16 @@ def _roots(block: Block, n_raters: int) -> Ints:
     return root
 
 
+def linked_groups(links: Iterable[tuple[Ints, Ints]], size: int) -> Ints:
+    """Number from 0 the groups that these arrays of pairs link, and give that of each code."""
+    root = np.arange(size, dtype=np.int32)
+    for pairs in links:
+        members = np.column_stack(pairs).ravel().astype(np.int32)
+        _join(np.arange(0, len(members) + 1, 2), members, root)
+    return (np.cumsum(root == np.arange(size)) - 1)[root]
+
+
 def rater_groups(ratings: Ratings) -> Ints:
-    """Number the groups from 0, and give each rater's. A rater with no rating is a group alone."""
-    root = np.arange(ratings.n_raters, dtype=np.int32)
-    pairs = np.arange(0, 2 * len(root) + 1, 2)
-    for found in ratings.blocks.each(_roots, len(root)):
-        _join(pairs, np.column_stack([np.arange(len(root), dtype=np.int32), found]).ravel(), root)
-    return (np.cumsum(root == np.arange(len(root))) - 1)[root]
+    """A rater with no rating is a group alone."""
+    size = ratings.n_raters
+    return linked_groups(((np.arange(size), r) for r in ratings.blocks.each(_roots, size)), size)

@@ -11,6 +11,8 @@ from raterwise.kinds.pairs.graph import PairGraph
 
 MOST_INVERTED = 2000
 """The largest group whose matrix is inverted. The variances of a larger one are sampled."""
+_LEAST_INVERTED = 64
+"""Smaller groups share a matrix."""
 _DRAWS_AT_ONCE = 4
 _SAMPLING_ERROR = 0.2
 """The largest relative standard error of a sampled variance. An interval's is half of it."""
@@ -67,39 +69,38 @@ class Curvature:
     def diagonal(self) -> Floats:
         return self.graph.by_item(self.weight, self.weight) + self.precision
 
-    def centred(self, values: Floats) -> Floats:
-        """The values less the mean of their group."""
-        group = self.graph.group
-        return values - (np.bincount(group, values) / np.bincount(group))[group]
-
     def solve(self, target: Floats, tol: float = 1e-2) -> Floats:
         """The centred solution of curvature · x = target."""
         ends = self.graph.first, self.graph.second
-        target = self.centred(target)
-        return self.centred(_conjugate_gradients(*ends, self.weight, self.diagonal, target, tol))
+        centred = self.graph.centred
+        return centred(
+            _conjugate_gradients(*ends, self.weight, self.diagonal, centred(target), tol)
+        )
 
     def variances(self, seed: int) -> Floats:
         """The variance of each score about the mean of its group."""
-        sizes = np.bincount(self.graph.group)
-        variances = self._sampled(seed) if sizes[0] > MOST_INVERTED else np.zeros(sizes.sum())
-        members = np.argsort(self.graph.group, kind="stable")
-        place = np.argsort(members)
-        low, first = sizes[sizes > MOST_INVERTED].sum(), place[self.graph.first]
+        from scipy.linalg.lapack import dpotrf, dtrtri
+
+        group, sizes = self.graph.group, np.bincount(self.graph.group)
+        variances = self._sampled(seed) if sizes[0] > MOST_INVERTED else np.zeros(len(group))
+        members, ends = np.argsort(group, kind="stable"), np.cumsum(sizes)
+        place, low = np.argsort(members), sizes[sizes > MOST_INVERTED].sum()
+        first, second = place[self.graph.first], place[self.graph.second]
         order = np.flatnonzero(first >= low)
-        order = order[np.argsort(first[order], kind="stable")]
-        first, second, weight = first[order], place[self.graph.second[order]], self.weight[order]
-        while low < len(members):  # Groups of one size lie together, and are inverted as a stack.
-            size = sizes[self.graph.group[members[low]]]
-            end = sizes[: np.searchsorted(-sizes, -size, "right")].sum()
-            high = min(end, low + size * (MOST_INVERTED // size) ** 2)
-            own = slice(*np.searchsorted(first, [low, high]))
-            (stack, row), column = np.divmod(first[own] - low, size), (second[own] - low) % size
-            matrices = np.zeros(((high - low) // size, size, size))
-            matrices[stack, row, column] = matrices[stack, column, row] = -weight[own]
-            np.einsum("gii->gi", matrices)[:] = self.diagonal[members[low:high]].reshape(-1, size)
-            inverse = np.einsum("gii->gi", np.linalg.inv(matrices)).ravel()
-            variances[members[low:high]] = inverse - 1 / (self.precision * size)
-            low = high
+        order = order[np.argsort(group[self.graph.first[order]], kind="stable")]
+        first, second, weight = first[order], second[order], self.weight[order]
+        while low < len(members):
+            high = ends[np.searchsorted(ends[:-1], low + _LEAST_INVERTED)]
+            own, pairs = members[low:high], slice(*np.searchsorted(first, [low, high]))
+            matrix, row, column = (
+                np.diag(self.diagonal[own]),
+                first[pairs] - low,
+                second[pairs] - low,
+            )
+            matrix[row, column] = matrix[column, row] = -weight[pairs]
+            root = dtrtri(dpotrf(matrix.T, overwrite_a=True)[0], overwrite_c=True)[0]
+            of_mean = 1 / (self.precision * sizes[group[own]])
+            variances[own], low = np.einsum("ij,ij->i", root, root) - of_mean, high
         return variances.clip(0)
 
     def _sampled(self, seed: int) -> Floats:

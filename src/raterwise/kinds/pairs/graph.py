@@ -10,6 +10,7 @@ from raterwise.data.coding import encode
 from raterwise.data.ratings import Ratings
 from raterwise.engine.blocks import Floats, Ints, PerBlock, as_given
 from raterwise.engine.compiled import kernel
+from raterwise.methods.groups import linked_groups
 
 
 @kernel
@@ -46,12 +47,12 @@ class PairGraph:
     @cached_property
     def group(self) -> Ints:
         """A number shared by the items that chains of comparisons link. The largest group is 0."""
-        from scipy.sparse import coo_array, csgraph
-
-        size, links = len(self.items), np.ones(len(self.first))
-        graph = coo_array((links, (self.first, self.second)), shape=(size, size))
-        group = csgraph.connected_components(graph, directed=False)[1]
+        group = linked_groups([(self.first, self.second)], len(self.items))
         return np.argsort(np.argsort(-np.bincount(group), kind="stable"))[group]
+
+    def centred(self, values: Floats) -> Floats:
+        """The values less the mean of their group."""
+        return values - (np.bincount(self.group, values) / np.bincount(self.group))[self.group]
 
     def by_item(self, of_first: Floats, of_second: Floats) -> Floats:
         """Add up, for each item, what its pairs hold for it."""

@@ -11,26 +11,36 @@ import polars as pl
 from raterwise.analysis.findings import Findings
 from raterwise.analysis.scores import HeldOut
 from raterwise.data.coded import check_not_empty
-from raterwise.data.coding import positions
+from raterwise.data.coding import encode, positions
 from raterwise.data.labels import Labels
 from raterwise.data.ratings import Ratings, recoded
 from raterwise.data.trusted import trusted_ids
-from raterwise.engine.blocks import Array, Block, Deferred, Floats, Ints
+from raterwise.engine.blocks import Array, Block, Deferred, Floats, Ints, distinct_codes
 from raterwise.errors import InputError
 from raterwise.io.table import About, Table
-from raterwise.kinds.base import Kind, Listed
+from raterwise.kinds.base import Encoded, Kind, Listed
 from raterwise.kinds.classes.kind import Classes
 from raterwise.kinds.pairs import battles, remarks, tables
 from raterwise.kinds.pairs.bradley_terry import BradleyTerry, NoisyBradleyTerry, Ranking
 from raterwise.kinds.pairs.habits import RECORD_WIDTH
 from raterwise.kinds.pairs.leaderboard import Board, fit_board
-from raterwise.kinds.pairs.outcomes import BLANK, OUTCOMES, TIED, WITH_ITSELF, by_pair, outcome
+from raterwise.kinds.pairs.outcomes import (
+    BLANK,
+    OUTCOMES,
+    TIED,
+    WITH_ITSELF,
+    Comparisons,
+    by_pair,
+    comparisons,
+    outcome,
+)
 from raterwise.kinds.pairs.posterior import PairPosterior
 from raterwise.kinds.pairs.view import PairView
 from raterwise.methods.auto import Auto
 from raterwise.methods.base import Columns, Fit, Method
 
 _LABELS = pl.Series("label", range(TIED + 2), pl.Int8)
+_SPELLINGS = pl.Series("label", range(WITH_ITSELF, TIED + 2), pl.Int8)
 _ITSELF = "compared with itself"
 _ENOUGH_TO_JUDGE = 5
 _ENOUGH_RATERS = 3
@@ -38,6 +48,18 @@ _WHY = {
     True: "Each rater is weighed by their reliability and side bias.",
     False: "All raters count alike: too few made enough comparisons to be weighed.",
 }
+
+
+def _comparisons(table: Table, threads: int | None) -> Comparisons:
+    if not table.pairwise:
+        raise InputError("comparisons need the columns rater, left, right and label")
+    return comparisons(table.rows, threads)
+
+
+def _logged(table: Table, found: Comparisons) -> Table:
+    if log := table.about.battles:
+        log = battles.logged(log, found.rows().with_columns(table.rows["rater"]))
+    return replace(table, gold=None, about=replace(table.about, battles=log))
 
 
 def _board_gaps(_block: Block, ends: Ints, board: Board) -> Floats:
@@ -62,11 +84,19 @@ class Pairs(Kind):
 
     @classmethod
     def prepare(cls, table: Table) -> Table:
-        if not table.pairwise:
-            raise InputError("comparisons need the columns rater, left, right and label")
-        rows, log = by_pair(table.rows).with_columns(table.rows["rater"]), table.about.battles
-        about = replace(table.about, battles=log and battles.logged(log, rows))
-        return replace(table, rows=rows, gold=None, about=about)
+        found = _comparisons(table, 1)
+        return replace(_logged(table, found), rows=found.rows().with_columns(table.rows["rater"]))
+
+    @classmethod
+    def coded(cls, table: Table, threads: int | None) -> tuple[Table, list[Encoded]]:
+        """The items have their codes already, so only each distinct pair gets its ids."""
+        found = _comparisons(table, threads)
+        size = len(found.items)
+        keys, pair = distinct_codes(found.first * np.int64(size) + found.second, size**2)
+        pairs = pair.astype(np.int32), found.pairs(*np.divmod(keys, size))
+        label = found.label - np.int32(WITH_ITSELF)
+        labels = label, _SPELLINGS.head(label.max() + 1)
+        return _logged(table, found), [pairs, encode(table.rows["rater"]), labels]
 
     @classmethod
     def prepare_whole(

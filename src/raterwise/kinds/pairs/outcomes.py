@@ -5,13 +5,14 @@ their text, so that every file and the gold name it alike.
 """
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from raterwise.data.coding import encode, positions
 from raterwise.data.labels import match, no_answer, spelling
-from raterwise.engine.blocks import Ints
+from raterwise.engine.blocks import Ints, in_parallel
 from raterwise.errors import InputError, examples
 
 SECOND_WON, CHOSE_RIGHT, TIED = 1, 2, 4
@@ -22,6 +23,7 @@ SHARES = np.array([1, 0, 0.5])
 """The first item's share of a win, by outcome."""
 
 _LEFT, _RIGHT, _TIE, _BLANK, _UNKNOWN = range(-1, -6, -1)
+_LETTERED = re.compile(r"\[\[[ab]]]|[ab][<>]+[ab]")
 _WORDS = {
     word: meaning
     for meaning, words in {
@@ -50,10 +52,12 @@ def _meanings(labels: pl.Series, items: pl.Series) -> Ints:
     named = positions(labels, items)
     if len(others := np.flatnonzero(named < 0)):
         rest = labels.gather(others)
-        words = spelling(rest).str.replace_all(r"[ _()-]", "")
-        meant = np.where(no_answer(rest), _BLANK, [_as_word(word or "") for word in words])
-        lettered = words.str.contains(r"\[\[[ab]]]|[ab][<>]+[ab]")
-        if lettered.any() and spelling(items).is_in(["a", "b"]).any():
+        words = [re.sub(r"[ _()-]", "", text or "") for text in spelling(rest)]
+        meant = np.array([_as_word(word) for word in words])
+        if (meant == _UNKNOWN).any():
+            meant[no_answer(rest)] = _BLANK
+        lettered = [bool(_LETTERED.search(word)) for word in words]
+        if any(lettered) and spelling(items).is_in(["a", "b"]).any():
             raise InputError(
                 f"items are named A or B, so {examples(rest.filter(lettered))} may mean an item or "
                 "a side: write the winner's id, left or right"
@@ -63,14 +67,36 @@ def _meanings(labels: pl.Series, items: pl.Series) -> Ints:
     return named
 
 
+class Comparisons(NamedTuple):
+    """By row, the codes of the pair's two items among `items`, and the label."""
+
+    items: pl.Series
+    first: Ints
+    second: Ints
+    label: Ints
+
+    def pairs(self, first: Ints, second: Ints) -> pl.Series:
+        ids = {"first": self.items.gather(first), "second": self.items.gather(second)}
+        return pl.DataFrame(ids).to_struct("item")
+
+    def rows(self) -> pl.DataFrame:
+        return pl.DataFrame({"item": self.pairs(self.first, self.second), "label": self.label})
+
+
 def by_pair(rows: pl.DataFrame) -> pl.DataFrame:
-    """item and label, from left, right and a label that is the winner's id, a side, or a tie."""
+    """item and label, from left, right and label."""
+    return comparisons(rows).rows()
+
+
+def comparisons(rows: pl.DataFrame, threads: int | None = 1) -> Comparisons:
+    """From left, right and a label that is the winner's id, a side, or a tie."""
     if rows["label"].dtype.is_nested():
         raise InputError("the label of a comparison is one value: the winner, left, right or tie")
-    sides = [rows.select(item=side) for side in ("left", "right")]
-    both, items = encode(pl.concat(sides, how="vertical_relaxed").to_series())
-    (left, right), (label, labels) = np.split(both, 2), encode(rows["label"])
-    said = _meanings(labels, items).astype(np.int32)[label]
+    sides = [rows[side].to_frame("item") for side in ("left", "right")]
+    columns = pl.concat(sides, how="vertical_relaxed").to_series(), rows["label"]
+    (both, items), (label, labels) = in_parallel(encode, columns, threads)
+    left, right = both.reshape(2, -1)
+    said = _meanings(labels, items).astype(np.int32).take(label)
     chose_right, tied = (said == right) | (said == _RIGHT), said == _TIE
     answered = chose_right | tied | (said == left) | (said == _LEFT)
     if (stray := ~answered & (said != _BLANK)).any():
@@ -80,11 +106,10 @@ def by_pair(rows: pl.DataFrame) -> pl.DataFrame:
             f"({examples([row['left'], row['right']])}): write the winner's id, left, right or "
             "tie, or name the item with --item if these are no comparisons"
         )
-    place = items.cast(pl.String).rank("ordinal").to_numpy()
-    in_order = place[left] < place[right]
+    place = np.argsort(items.cast(pl.String).arg_sort()).astype(np.int32)
+    in_order = place.take(left) < place.take(right)
     bits = (chose_right == in_order) * np.int8(SECOND_WON) + chose_right * np.int8(CHOSE_RIGHT)
-    bits[tied] |= TIED
+    bits |= tied * np.int8(TIED)
     bits[left == right], bits[~answered] = WITH_ITSELF, BLANK
-    first = np.where(in_order, left, right)
-    pair = pl.struct(first=items.gather(first), second=items.gather(left + right - first))
-    return pl.select(item=pair, label=pl.Series(bits))
+    first = right + in_order * (left - right)
+    return Comparisons(items, first, left + right - first, bits)

@@ -32,6 +32,14 @@ def _rank_ranges(low: Floats, high: Floats, group: Ints) -> dict[str, Ints]:
     }
 
 
+def _ranks(scores: Floats, group: Ints) -> Ints:
+    """From 1 in each group. Scores that hardly differ share the best of their ranks."""
+    order, place = np.lexsort((-scores, group)), np.arange(len(scores))
+    starts = np.searchsorted(group[order], group[order])
+    lower = np.diff(scores[order], prepend=0) < -SAME_SCORE
+    return (1 + np.maximum(np.maximum.accumulate(place * lower) - starts, 0))[np.argsort(order)]
+
+
 def ranked_items(ratings: Ratings, ranking: Ranking, seed: int) -> pl.DataFrame:
     """The label is the score. The best item of the largest group comes first."""
     progress.say("Working out the intervals")
@@ -44,23 +52,20 @@ def ranked_items(ratings: Ratings, ranking: Ranking, seed: int) -> pl.DataFrame:
     else:
         scores = ranking.scores
         margin = normal(ratings.level) * np.sqrt(ranking.curvature.variances(seed))
-    more: dict[str, Array] = {**_rank_ranges(scores - margin, scores + margin, graph.group)}
+    low, high, rank = scores - margin, scores + margin, _ranks(scores, graph.group)
+    columns: dict[str, Array] = {
+        **{"label": scores, "low": low, "high": high, "ratings": np.sum([*record.values()], 0)},
+        **{"rank": rank, "group": graph.group + 1, **record},
+        **_rank_ranges(low, high, graph.group),
+    }
     if board and board.raw is not None:
-        more["raw"] = board.raw[:size]
-    found = {"item": graph.items, "label": scores, "low": scores - margin, "high": scores + margin}
-    table = pl.DataFrame({**found, "group": graph.group + 1, **record, **more}).with_row_index()
-    table = table.sort("group", -pl.col("label")).with_columns(ratings=pl.sum_horizontal(*record))
-    step = (pl.col("label").diff().fill_null(0) < -SAME_SCORE).cum_sum()
-    table = table.with_columns(rank=step).with_columns(pl.col("rank").rank("min").over("group"))
-    table = table.sort("group", "rank", "index").cast({"rank": pl.Int64})
-    scored = pl.when(pl.col("ratings") > 0).then
-    return table.select(
-        "item",
-        scored(pl.col("label", "low", "high")),
-        "ratings",
-        scored(pl.col("rank", "group")),
-        *record,
-        scored(pl.col(*more)),
+        columns["raw"] = board.raw[:size]
+    order = np.lexsort((rank, graph.group))
+    table = pl.DataFrame({"item": graph.items, **columns})[order]
+    if columns["ratings"].all():
+        return table
+    return table.with_columns(
+        pl.when(pl.col("ratings") > 0).then(pl.exclude("item", "ratings", *record))
     )
 
 
