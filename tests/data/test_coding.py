@@ -1,14 +1,16 @@
 """Coding and grouping against plain Python."""
 
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from raterwise import Ratings
-from raterwise.data import coding
+from raterwise.data import coding, grouping
 from raterwise.data.ratings import item_of
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -37,16 +39,27 @@ def test_whole_numbers_sort_by_value_and_stay_apart():
     assert distinct.to_list() == ["2", "007", "7", "10"]
 
 
+def test_a_coder_grows_with_its_values():
+    numbers, coder = np.random.default_rng(0).integers(9000, size=20_000), coding.Coder()
+    column = pl.Series(numbers).cast(pl.String).replace("5", None)
+    codes = pl.concat(coder.add(column[row : row + 300]) for row in range(0, len(column), 300))
+    values = pl.concat(coder.found)
+    assert values.equals(column.unique(maintain_order=True))
+    assert values.gather(codes).equals(column)
+
+
+@pytest.mark.parametrize("key_bits", [63, 1])
 @quick
 @given(
-    st.lists(
+    rows=st.lists(
         st.tuples(st.integers(0, 3), st.integers(0, 40), st.integers(0, 2)),
         min_size=1,
         max_size=300,
     )
 )
-def test_each_rater_has_one_vote_on_an_item(rows):
-    ratings = Ratings.from_codes(*np.array(rows).T, n_raters=41, n_classes=3)
+def test_each_rater_has_one_vote_on_an_item(key_bits, rows):
+    with patch.object(grouping, "_KEY_BITS", key_bits):
+        ratings = Ratings.from_codes(*np.array(rows).T, n_raters=41, n_classes=3)
     (block,) = ratings.blocks.parts
     item = ratings.item_ids().to_numpy()[item_of(block)]
     answers = Counter(row[:2] for row in rows)

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from raterwise import InputError
+from raterwise.data.coding import Coder
 from raterwise.io import ReadOptions, read
 
 
@@ -23,8 +24,15 @@ def save(tmp_path):
 
 @pytest.fixture
 def rows(save):
-    """The rows that this content reads as."""
-    return lambda content, **options: read(save(content), ReadOptions(**options)).rows.rows()
+    """The rows that this content reads as, whether or not it is coded on the way."""
+
+    def rows(content, **options):
+        path, options = save(content), ReadOptions(**options)
+        coded = read(path, options, Coder).decoded().rows.rows()
+        assert coded == read(path, options).rows.rows()
+        return coded
+
+    return rows
 
 
 @pytest.fixture

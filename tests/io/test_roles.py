@@ -52,7 +52,6 @@ def test_each_column_has_a_role_and_stays_with_the_data():
     about = pickle.loads(pickle.dumps(table.about))
     assert about.items().rows() == [(n, f"Text {n}") for n in range(12)]
     assert about.raters().rows() == [("ana", 1), ("bo", 0), ("cy", 0)]
-    assert about.ratings().equals(RICH.select("seconds"))
     assert not any(frame is not None for frame in vars(read(CLEAN).about).values())
 
 

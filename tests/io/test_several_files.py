@@ -11,7 +11,7 @@ import pytest
 
 from raterwise import InputError
 from raterwise.io import ReadOptions, files, read, read_questions, read_rows, sources
-from raterwise.io.document import MOST_CELL
+from raterwise.io.text import MOST_CELL
 
 BY_ITEM = "items-by-raters"
 

@@ -37,7 +37,7 @@ class Grouped(NamedTuple):
 
 @dataclass(frozen=True)
 class Coded:
-    """Ratings of whole items as int32 codes, not yet grouped, without the blank ones."""
+    """Ratings of whole items as codes, not yet grouped, without the blank ones."""
 
     item: Array
     rater: Array
@@ -46,6 +46,8 @@ class Coded:
     """The items that have a rating, by code."""
     unrated: pl.Series
     blanks: int
+    answers: Array | None = None
+    """What each label code stands for, if the shard has codes of its own."""
 
     @classmethod
     def of(cls, item: Array, rater: Array, label: Array, items: pl.Series) -> "Coded":
@@ -64,7 +66,7 @@ class Coded:
         """Rows of item, rater and label for some whole items. An item's id alone decides."""
         stride = max(1, min(all_ratings // _SAMPLED_RATINGS, all_items // 1000))
         rows = np.flatnonzero((self.ids.hash() % stride == 0).to_numpy()[self.item])
-        return np.stack([self.item[rows], self.rater[rows], self.label[rows]])
+        return np.stack([self.item[rows], self.rater[rows], self.label[rows]], dtype=np.int64)
 
     def outline(self, wanted: pl.Series | None) -> tuple[int, int, bool, pl.Series]:
         """The numbers of ratings and rated items, whether any wanted id is here, and a few ids."""
@@ -74,7 +76,7 @@ class Coded:
 
     def merged(self, values: Floats, answers: Array) -> Floats:
         """The rows' values in the order of the blocks. Equal ratings get their mean, if any."""
-        turn = self.item * np.int64(self.rater.max() + 1) + self.rater
+        turn = self.item * (np.int64(self.rater.max()) + 1) + self.rater
         at = np.unique(turn * (answers.max() + 1) + answers[self.label], return_inverse=True)[1]
         known = np.bincount(at, ~np.isnan(values))
         return np.bincount(at, np.nan_to_num(values)) / np.where(known > 0, known, np.nan)
@@ -90,8 +92,13 @@ class Coded:
         least: int,
     ) -> Grouped:
         """Group by item and add the gold. Label code c stands for `answers[c]`."""
-        columns = self.item, self.rater, self.label
-        parts, repeats = grouped(*columns, answers, len(self.ids), n_raters, kind, threads, least)
+        columns = (
+            self.item,
+            self.rater,
+            self.label,
+            answers if self.answers is None else self.answers,
+        )
+        parts, repeats = grouped(*columns, len(self.ids), n_raters, kind, threads, least)
         unrated, matched = self.unrated.to_frame("item"), 0
         if gold is not None:
             parts = with_gold(parts, gold.of(self.ids))

@@ -10,6 +10,7 @@ from raterwise.engine.blocks import Array
 from raterwise.engine.compiled import kernel
 from raterwise.engine.prefetch import AHEAD, prefetch
 from raterwise.errors import examples
+from raterwise.io.codes import blanked
 
 _CHUNK = 1 << 18
 """Rows at a time, so that their hashes stay in the processor's cache."""
@@ -22,15 +23,14 @@ _ASIDE = np.int64(0xFFFFFFFF)
 
 
 @kernel
-def _number(
-    key: Array, check: Array, slots: Array, codes: Array, first: Array, row: int, seen: int
-) -> int:
+def _number(key: Array, check: Array, slots: Array, codes: Array, first: Array, seen: int) -> int:
     """Give each row the code of its value, by open addressing. Returns how many values are known.
 
-    A slot holds one whole hash, and half of a second beside the code plus 1. With those 96 bits,
-    the chance that any two of a billion values are confused is below 1 in 10^11.
+    `first` gets the row of each new value. A slot holds one whole hash, and half of a second beside
+    the code plus 1. With those 96 bits, the chance that any two of a billion values are confused is
+    below 1 in 10^11.
     """
-    size = len(slots)
+    size, before = len(slots), seen
     for n in range(len(key)):
         prefetch(slots, 2 * ((key[min(n + 3 * AHEAD, len(key) - 1)] & _HALF) * size >> 31))
         tag = check[n] & ~_ASIDE
@@ -38,12 +38,59 @@ def _number(
         while slots[at, 1] != 0 and (slots[at, 0] != key[n] or slots[at, 1] & ~_ASIDE != tag):
             at = at + 1 if at + 1 < size else 0
         if slots[at, 1] == 0:
-            first[seen] = row + n
+            first[seen - before] = n
             seen += 1
             slots[at, 0] = key[n]
             slots[at, 1] = tag | seen
         codes[n] = (slots[at, 1] & _ASIDE) - 1
     return seen
+
+
+class Coder:
+    """Numbers values in the order in which they come, and keeps only the new ones of each piece.
+
+    Hashing in polars and numbering here is several times as fast as a cast to an Enum.
+    """
+
+    def __init__(self, expected: int = 0) -> None:
+        self.found: list[pl.Series] = []
+        self._expected, self._seen = expected, 0
+        self._slots = np.zeros((0, 2), np.int64)
+        self._types: list[pl.DataType] = []
+
+    def add(self, values: pl.Series) -> pl.Series:
+        """The code of each value, and null for null."""
+        codes = pl.Series(self.codes(values, own=True).view(np.uint32))
+        return blanked(codes, values.is_null()) if values.has_nulls() else codes
+
+    def codes(self, values: pl.Series, own: bool = False) -> Array:
+        """Null is a value like any other. With `own`, no text of these values stays in use."""
+        codes = np.empty(len(values), np.int32)
+        for row in range(0, max(len(values), 1), _CHUNK):
+            part = values.slice(row, _CHUNK)
+            self._make_room(len(part))
+            new = part[self._number(part, codes[row : row + _CHUNK])]
+            if len(new) or not self.found:
+                self.found.append(new + "" if own and new.dtype == pl.String else new)
+        return codes
+
+    def _number(self, values: pl.Series, codes: Array) -> Array:
+        """Fill in the codes, and give the rows of the new values. Types have no value in common."""
+        if values.dtype not in self._types:
+            self._types.append(values.dtype)
+        seed = 2 * self._types.index(values.dtype)
+        key, check = (values.hash(seed + n).to_numpy().view(np.int64) for n in (0, 1))
+        first, before = np.empty(len(values), np.int64), self._seen
+        self._seen = _number(key, check, self._slots, codes, first, before)
+        return first[: self._seen - before]
+
+    def _make_room(self, more: int) -> None:
+        """Keep the table half empty, since every collision is a mispredicted branch."""
+        if max(2 * self._seen, self._seen + more) >= len(self._slots):
+            room = 3 * max(self._expected, self._seen) + 2 * more + 64
+            self._slots, self._seen = np.zeros((room, 2), np.int64), 0
+            for values in self.found:
+                self._number(values, np.empty(len(values), np.int32))
 
 
 def _whole_numbers(values: pl.Series) -> pl.Series | None:
@@ -71,32 +118,41 @@ def sort_order(values: pl.Series) -> pl.Series:
 def encode(column: pl.Series) -> tuple[Array, pl.Series]:
     """Return int32 codes and the sorted distinct values that they stand for.
 
-    Sorted codes make everything downstream independent of row order. Hashing in polars and
-    numbering here is several times as fast as casting to an Enum of the unique values.
+    Sorted codes make everything downstream independent of row order.
     """
     if column.dtype == pl.Struct and len(column) and not column.has_nulls():
         return _encode_fields(column)
     countable = column if column.dtype == pl.String else column.hash()
-    distinct = len(column) if len(column) < _FEW else cast(int, countable.approx_n_unique())
-    room = 3 * distinct + min(len(column), _CHUNK) + 64  # Every collision is a mispredicted branch.
-    slots, first, seen = np.zeros((room, 2), np.int64), np.empty(room, np.int64), 0
-
-    def number(values: pl.Series) -> Array:
-        nonlocal seen
-        codes = np.empty(len(values), np.int32)
-        for row in range(0, len(values), _CHUNK):
-            hashes = (values.slice(row, _CHUNK).hash(seed).rechunk() for seed in (0, 1))
-            one, other = (h.to_numpy().view(np.int64) for h in hashes)
-            seen = _number(one, other, slots, codes[row : row + _CHUNK], first, row, seen)
-        return codes
-
-    codes = number(column)
-    # polars sorts text five times as fast as it finds the order, so sort it and look it up again.
-    values = column.gather(first[:seen])
-    values = values.sort() if _whole_numbers(values) is None else values[sort_order(values)]
-    rank = np.empty(seen, np.int32)
-    rank[number(values)] = np.arange(seen, dtype=np.int32)
+    coder = Coder(0 if len(column) <= _CHUNK else cast(int, countable.approx_n_unique()))
+    codes = coder.codes(column)
+    values = _sorted(pl.concat(coder.found))
+    # polars sorts text five times as fast as it finds the order, so look the values up again.
+    rank = np.empty(len(values), np.int32)
+    rank[coder.codes(values)] = np.arange(len(values), dtype=np.int32)
     return recode(codes, rank), values
+
+
+def _sorted(values: pl.Series) -> pl.Series:
+    return values.sort() if _whole_numbers(values) is None else values[sort_order(values)]
+
+
+def encode_used(codes: pl.Series, values: pl.Series) -> tuple[Array, pl.Series]:
+    """`encode` for a column that is given as codes of these values, which may be null.
+
+    The new codes are of the narrowest type that holds them.
+    """
+    if codes.has_nulls():
+        codes, values = codes.fill_null(len(values)), values.extend_constant(None, 1)
+    chunks, used = [chunk.to_numpy() for chunk in codes.get_chunks()], np.zeros(len(values), bool)
+    for chunk in chunks:
+        used[chunk] = True
+    code, values = encode(values if used.all() else values.filter(used))
+    new = narrowed(np.zeros(len(used), np.int8), len(values))
+    new[used] = code
+    found, end = np.empty(len(codes), new.dtype), 0
+    for chunk in chunks:
+        new.take(chunk, out=found[end : (end := end + len(chunk))], mode="clip")
+    return found, values
 
 
 def _encode_fields(column: pl.Series) -> tuple[Array, pl.Series]:
@@ -114,8 +170,20 @@ def recode(codes: Array, new: Array) -> Array:
     """Replace each code c by `new[c]`, in place."""
     for row in range(0, len(codes), _CHUNK):
         part = codes[row : row + _CHUNK]
-        new.take(part, out=part, mode="clip")
+        part[:] = new.take(part, mode="clip")
     return codes
+
+
+def narrowed(codes: Array, size: int) -> Array:
+    """Codes from -1 to `size`, in the narrowest type that holds them."""
+    return codes.astype(np.min_scalar_type(-size - 1))
+
+
+def counts(codes: Array) -> Array:
+    """How often each code occurs. `np.bincount` would first widen them all."""
+    size = int(codes.max()) + 1
+    parts = np.array_split(codes, 1 + len(codes) // max(_CHUNK, 8 * size))
+    return np.sum([np.bincount(part, minlength=size) for part in parts], axis=0)
 
 
 def positions(wanted: pl.Series, among: pl.Series) -> Array:

@@ -1,72 +1,94 @@
 """Group coded ratings by item, and cut them into blocks."""
 
+from collections.abc import Callable
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
+from raterwise.data.coding import encode
 from raterwise.engine.blocks import Array, Block, Floats, Ints, in_parallel
 from raterwise.engine.compiled import kernel
-from raterwise.engine.prefetch import AHEAD, prefetch
 
 MOST_CELLS = 1 << 22
 """The most items times classes in one block, so that its class probabilities fit in 32 MB."""
 LEAST_RATINGS = 1 << 15
 """The fewest ratings that are worth a thread."""
+_CHUNK = 1 << 16
+_KEY_BITS = 63
+
+
+class _Keys(NamedTuple):
+    """Each rating as one integer: the bits of its item, then of its rater, then of its label."""
+
+    keys: Ints
+    item_shift: int
+    rater_shift: int
+    answers: Ints
+    """Empty, unless the three are too long for one integer. Then the lower bits are a place in
+    these, which have the bits of a rater and a label."""
+
+
+def _sorted_keys(
+    item: Ints,
+    rater: Ints,
+    label: Ints,
+    rank: Ints,
+    n_items: int,
+    n_raters: int,
+    threads: int | None,
+) -> _Keys:
+    """One sort of whole numbers puts all in order, and far sooner than a counting sort by item."""
+    rater_shift = (len(rank) - 1).bit_length()
+    item_shift = rater_shift + (n_raters - 1).bit_length()
+    keys, answers = np.empty(len(item), np.int64), np.empty(0, np.int64)
+    chunks = [slice(row, row + _CHUNK) for row in range(0, len(keys), _CHUNK)]
+
+    def put_answers(rows: slice) -> None:
+        keys[rows] = rater[rows].astype(np.int64) << rater_shift | rank.take(label[rows])
+
+    def put_items(rows: slice) -> None:
+        keys[rows] |= item[rows].astype(np.int64) << item_shift
+
+    list(in_parallel(put_answers, chunks, threads))
+    if (n_items - 1).bit_length() + item_shift > _KEY_BITS:
+        keys[:], distinct = encode(pl.Series(keys))
+        answers, item_shift = distinct.to_numpy(writable=True), len(distinct).bit_length()
+    list(in_parallel(put_items, chunks, threads))
+    keys.sort()
+    return _Keys(keys, item_shift, rater_shift, answers)
 
 
 @kernel
-def _scatter(item: Array, rater: Array, label: Array, start: Array, keys: Array) -> None:
-    """Counting sort by item. A key is the rater and the label in one integer."""
-    for n in range(len(item)):
-        start[item[n] + 2] += 1
-    for i in range(2, len(start)):
-        start[i] += start[i - 1]
-    for n in range(len(item)):
-        prefetch(start, item[min(n + 6 * AHEAD, len(item) - 1)] + 1)
-        prefetch(keys, start[item[min(n + 3 * AHEAD, len(item) - 1)] + 1])
-        at = start[item[n] + 1]
-        start[item[n] + 1] = at + 1
-        keys[at] = np.int64(rater[n]) << 32 | label[n]
-
-
-@kernel
-def _share_votes(
-    bounds: Array, keys: Array, start: Array, rater: Array, label: Array, weight: Array, share: bool
-) -> int:
-    """Sort each item's keys, and share each rater's one vote among their answers to it.
+def _share_votes(rows: _Keys, block: Block, share: bool) -> int:
+    """Fill the block, in which each rater's one vote is shared among their answers to an item.
 
     Returns how many answers were repeats: a rater's second or later on an item. Without `share`
     every answer is a whole vote, and none is a repeat.
     """
-    out = repeats = 0
-    for i in range(len(bounds) - 1):
-        low, high = bounds[i], bounds[i + 1]
-        gap = 1
-        while gap < (high - low) // 9:
-            gap = 3 * gap + 1
-        while gap > 0:  # Shell's sort: plain insertion for the usual handful of ratings.
-            for n in range(low + gap, high):
-                key, at = keys[n], n
-                while at - gap >= low and keys[at - gap] > key:
-                    keys[at] = keys[at - gap]
-                    at -= gap
-                keys[at] = key
-            gap //= 3
-        while low < high:
-            end = low + 1
-            while end < high and keys[end] >> 32 == keys[low] >> 32:
-                end += 1
-            answers = end - low if share else 1
-            repeats += answers - 1
-            while low < end:
-                same = low + 1
-                while same < end and keys[same] == keys[low]:
-                    same += 1
-                rater[out], label[out] = keys[low] >> 32, keys[low] & 0xFFFFFFFF
-                weight[out] = same - low if answers == 1 else (same - low) / answers
-                out += 1
-                low = same
-        start[i + 1] = out
+    keys, item_shift, rater_shift, answers = rows
+    first, lower = keys[0] >> item_shift, (1 << item_shift) - 1
+    for n in range(len(keys)):
+        answer = answers[keys[n] & lower] if len(answers) else keys[n] & lower
+        block.rater[n], block.label[n] = answer >> rater_shift, answer & (1 << rater_shift) - 1
+    out = repeats = low = 0
+    while low < len(keys):
+        item, end = keys[low] >> item_shift, low + 1
+        while end < len(keys) and (block.rater[end] == block.rater[low]) & (
+            keys[end] >> item_shift == item
+        ):
+            end += 1
+        given = end - low if share else 1
+        repeats += given - 1
+        while low < end:
+            same = low + 1
+            while same < end and keys[same] == keys[low]:
+                same += 1
+            block.rater[out], block.label[out] = block.rater[low], block.label[low]
+            block.weight[out] = same - low if given == 1 else (same - low) / given
+            out, low = out + 1, same
+        block.start[item - first + 1] = out
     return repeats
 
 
@@ -95,22 +117,32 @@ def regrouped(block: Block, code: Ints) -> Block:
     return Block(start, rater[: start[-1]], label[: start[-1]], weight[: start[-1]], gold)
 
 
-def _cuts(start: Array, n_raters: int, n_classes: int, least: int) -> Array:
-    """The first item of each block. It depends on the ratings alone, never on the machine."""
-    total = int(start[-1])
+def _cuts(
+    total: int,
+    n_items: int,
+    item_of: Callable[[Ints], Ints],
+    n_raters: int,
+    n_classes: int,
+    least: int,
+) -> Array:
+    """The first item of each block. It depends on the ratings alone, never on the machine.
+
+    `item_of` gives the items of the ratings at some places.
+    """
     outweigh_sums = min(2 * n_raters * n_classes**2, total // 2)
     size = max(least, min(total // 16, 1 << 21), outweigh_sums)
     pieces = 1 if total < 2 * size else 2 * (total // (2 * size))
-    even = np.searchsorted(start, np.linspace(0, total, pieces + 1))
+    last = np.ceil(np.linspace(0, total, pieces + 1)[1:]).astype(np.int64) - 1
     most = max(1, MOST_CELLS // max(n_classes, 1))
-    within = [np.arange(first, end, most) for first, end in pairwise(even)]
-    return np.concatenate([*within, [len(start) - 1]])
+    within = [np.arange(first, end, most) for first, end in pairwise([0, *item_of(last) + 1])]
+    return np.concatenate([*within, [n_items]])
 
 
 def group(
-    item: Array,
-    rater: Array,
-    label: Array,
+    item: Ints,
+    rater: Ints,
+    label: Ints,
+    rank: Ints,
     n_items: int,
     n_raters: int,
     n_classes: int,
@@ -118,35 +150,43 @@ def group(
     least: int = LEAST_RATINGS,
     share: bool = True,
 ) -> tuple[list[Block], int]:
-    """Return blocks without gold, and the number of repeated answers.
+    """Return blocks without gold, with `rank[c]` for label c, and the number of repeated answers.
 
-    The arrays are int32 codes, and each of the `n_items` items occurs. `n_classes` only
-    sizes the blocks: pass 0 for labels that will become numbers. So does `least`.
+    Each of the `n_items` items occurs. `n_classes` only sizes the blocks: pass 0 for labels that
+    will become numbers. So does `least`.
     """
-    start = np.zeros(n_items + 2, np.int64)
-    keys = np.empty(len(item), np.int64)
-    _scatter(item, rater, label, start, keys)
-    cuts = _cuts(start[:-1], n_raters, n_classes, least)
-    ones = np.ones(np.diff(start[cuts]).max(initial=0))  # Shared by the blocks of whole votes.
+    rows = _sorted_keys(item, rater, label, rank, n_items, n_raters, threads)
+    keys, shift = rows.keys, rows.item_shift
+    cuts = _cuts(len(keys), n_items, lambda at: keys[at] >> shift, n_raters, n_classes, least)
+    ends = np.append(np.searchsorted(keys, cuts[:-1] << shift), len(keys))
+    ones = np.ones(np.diff(ends).max())  # Shared by the blocks of whole votes.
 
-    def finish(items: tuple[int, int]) -> tuple[Block, int]:
-        bounds = start[items[0] : items[1] + 1]
-        size = bounds[-1] - bounds[0]
-        own = np.zeros(len(bounds), np.int64)
-        columns = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size)
-        repeats = _share_votes(bounds, keys, own, *columns, share)
-        raters, labels, weights = (column[: own[-1]] for column in columns)
-        weights = ones[:size] if own[-1] == size and not repeats else weights
-        return Block(own, raters, labels, weights, np.full(len(own) - 1, -1, np.int32)), repeats
+    def finish(at: int) -> tuple[Block, int]:
+        own, items = keys[ends[at] : ends[at + 1]], cuts[at + 1] - cuts[at]
+        (raters, labels), weights = np.empty((2, len(own)), np.int32), np.empty(len(own))
+        start, gold = np.zeros(items + 1, np.int64), np.full(items, -1, np.int32)
+        block = Block(start, raters, labels, weights, gold)
+        repeats, size = _share_votes(rows._replace(keys=own), block, share), start[-1]
+        # The keys are done with, and their memory takes the raters and the labels.
+        raters, labels = np.stack(
+            [raters[:size], labels[:size]], out=own[:size].view(np.int32).reshape(2, -1)
+        )
+        weights = ones if size == len(own) and not repeats else weights
+        return Block(start, raters, labels, weights[:size], gold), repeats
 
-    done = list(in_parallel(finish, list(pairwise(cuts)), threads))
+    done = list(in_parallel(finish, range(len(cuts) - 1), threads))
     return [block for block, _ in done], sum(repeats for _, repeats in done)
 
 
 def cut(block: Block, n_raters: int, n_classes: int) -> list[Block]:
     """One large block as several of the usual size."""
     parts = []
-    for first, end in pairwise(_cuts(block.start, n_raters, n_classes, LEAST_RATINGS)):
+    sizes = len(block.rater), len(block.gold)
+
+    def item_of(ratings: Ints) -> Ints:
+        return np.searchsorted(block.start[1:], ratings, side="right")
+
+    for first, end in pairwise(_cuts(*sizes, item_of, n_raters, n_classes, LEAST_RATINGS)):
         start = block.start[first : end + 1]
         own = slice(start[0], start[-1])
         columns = block.rater[own], block.label[own], block.weight[own]

@@ -334,14 +334,12 @@ def grouped(
 ) -> tuple[list[Block], int]:
     """Blocks in which label code c stands for `answers[c]`, and the number of repeats.
 
-    The codes are int32. Within an item, the labels come in the order of their answers.
+    Within an item, the labels come in the order of their answers.
     """
     distinct, rank = np.unique(answers, return_inverse=True)
-    if (rank != np.arange(len(rank))).any():
-        label = rank.astype(np.int32)[label]
     sizes = n_items, n_raters, kind.n_classes
-    parts, repeats = group(item, rater, label, *sizes, threads, least, kind.shares_vote)
-    if distinct.dtype == label.dtype and (distinct == np.arange(len(distinct))).all():
+    parts, repeats = group(item, rater, label, rank, *sizes, threads, least, kind.shares_vote)
+    if distinct.dtype == np.int32 and (distinct == np.arange(len(distinct))).all():
         return parts, repeats
     return list(in_parallel(lambda block: relabelled(block, distinct), parts, threads)), repeats
 
@@ -366,9 +364,7 @@ def from_codes(
     answers: Array = np.arange(len(kind.answers), dtype=np.int32)
     if not len(answers):  # The blocks hold the values themselves.
         answers, label = np.unique(np.asarray(label, np.float64), return_inverse=True)
-    item, rater, label = (
-        np.array(c, np.int32) for c in ((np.cumsum(rated) - 1)[item], rater, label)
-    )
+    item, rater, label = (np.cumsum(rated) - 1)[item], np.asarray(rater), np.asarray(label, np.intp)
     parts, repeats = grouped(item, rater, label, answers, len(ids), n_raters, kind, threads)
     if gold is not None:
         parts = with_gold(parts, gold[ids])

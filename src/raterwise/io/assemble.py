@@ -8,6 +8,7 @@ import polars as pl
 from raterwise.errors import InputError, examples
 from raterwise.io import cells, columns, roles
 from raterwise.io.battles import battles_of
+from raterwise.io.codes import Codebook
 from raterwise.io.items import with_items
 from raterwise.io.questions import Question, Reading, is_pooled, may_name_items, remedies
 from raterwise.io.repeats import latest
@@ -23,9 +24,9 @@ def assemble(
     """`names` are all the columns of the input."""
     table = reading.table(question)
     rows, left_out, notes = table.rows, dict(table.left_out), [*reading.notes, *table.notes]
-    found = reading.roles | question.roles
+    found, codebook = reading.roles | question.roles, reading.codebook
     if undecided := [name for name in roles.others(rows) if name not in found]:
-        structure = Structure(rows)
+        structure = Structure(rows, codebook)
         notes += _refuse_pooling(structure, undecided, found, options)
         found |= {name: structure.role(name) for name in undecided}
     if options.repeats == "last":
@@ -33,10 +34,10 @@ def assemble(
         rows, order = latest(rows, _vote(rows, options))
         left_out["replaced by a later answer"] = total - len(rows)
         notes += [f"The later of a rater's answers was told by {order}."] * (total > len(rows))
-    about = _about(rows, found, reading.about)
+    about = _about(rows, codebook, found, reading.about)
     if options.items is not None:
-        about = with_items(about, rows, found, options)
-    kept = [_kept(name, rows, found, about).alias(name) for name in dict.fromkeys(options.keep)]
+        about = with_items(about, codebook.decoded(rows), found, options)
+    kept = [_kept(n, rows, codebook, found, about).alias(n) for n in dict.fromkeys(options.keep)]
     return replace(
         table,
         rows=rows.select(name for name in _OWN if name in rows),
@@ -47,6 +48,7 @@ def assemble(
         about=replace(about, battles=battles_of(rows, found, options)),
         kept=pl.DataFrame(kept) if kept else None,
         predictions=question.predictions() if question.predictions else None,
+        codebook=codebook,
     )
 
 
@@ -106,21 +108,20 @@ def _vote(rows: pl.DataFrame, options: ReadOptions) -> list[str]:
     return ["rater", "left", "right", *prompts]
 
 
-def _about(rows: pl.DataFrame, found: dict[str, Role], given: About) -> About:
-    def named(*wanted: Role) -> list[pl.Series]:
-        names = (name for name in roles.others(rows) if found[name] in wanted and name != FILE)
-        return roles.take(rows, names)
-
+def _about(rows: pl.DataFrame, codebook: Codebook, found: dict[str, Role], given: About) -> About:
     def keyed(key: str, *wanted: Role) -> pl.DataFrame | None:
-        own = named(*wanted) if key in rows else []
-        return roles.with_key(rows[key], own) if own else getattr(given, f"by_{key}")
+        names = [name for name in roles.others(rows) if found[name] in wanted and name != FILE]
+        if not names or key not in rows:
+            return getattr(given, f"by_{key}")
+        return roles.with_key(codebook.column(rows, key), roles.take(rows, names))
 
-    ratings = pl.DataFrame(own) if (own := named("about the rating")) else None
     items = keyed("item", "about the item", "item")
-    return About(items, keyed("rater", "about the rater", "rater"), ratings)
+    return About(items, keyed("rater", "about the rater", "rater"))
 
 
-def _kept(name: str, rows: pl.DataFrame, found: dict[str, Role], about: About) -> pl.Series:
+def _kept(
+    name: str, rows: pl.DataFrame, codebook: Codebook, found: dict[str, Role], about: About
+) -> pl.Series:
     """A column for each row, from beside it or from what is known of its item or its rater."""
     known = roles.others(rows)
     if column := columns.spelled(known, name):
@@ -129,12 +130,12 @@ def _kept(name: str, rows: pl.DataFrame, found: dict[str, Role], about: About) -
         if frame is not None and key in rows:
             known += frame.columns[1:]
             if column := columns.spelled(frame.columns[1:], name):
-                ids = cells.as_strings(rows[key]).to_frame()
+                ids = codebook.column(rows, key, cells.as_strings).to_frame()
                 values = frame.select(pl.col(key).cast(pl.String), column)
                 return ids.join(values, on=key, how="left", maintain_order="left")[column]
     role = found.get(columns.spelled(list(found), name) or "")
     if role in ("item", "rater") and role in rows:
-        return rows[str(role)]
+        return codebook.column(rows, str(role))
     listed = examples((other for other in known if other != FILE), 12)
     choice = f"give one of {listed}" if listed else "add it to the table"
     raise InputError(f"the input has no column {name!r} beside its ratings: {choice}")

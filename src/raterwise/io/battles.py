@@ -24,9 +24,7 @@ def prompt_column(names: Sequence[str]) -> str | None:
 
 
 def as_prompts(column: pl.Series) -> pl.Series:
-    """As text, so that 7 in a frame is 7 in a file."""
-    text = cells.as_strings(column).str.strip_chars().replace("", None)
-    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+    return cells.as_ids(column).str.strip_chars().replace("", None)
 
 
 def _both_sides(names: list[str], control: str) -> list[str]:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from raterwise.errors import InputError
 from raterwise.io import regions
+from raterwise.io.codes import Codebook, blanked
 from raterwise.io.columns import fold
 from raterwise.io.document import Document
 from raterwise.io.records import literal, text_column
@@ -15,7 +17,6 @@ from raterwise.io.table import ReadOptions
 TAGS = pl.List(pl.String)
 NO_ID = "no item or rater"
 
-_PROBE = 10_000
 _DECIMAL_COMMA = r"^[+-]?(\d*|\d{1,3}([.\s]\d{3})+),\d+([eE][+-]?\d+)?$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(MARK\d{3})+"
 
@@ -61,10 +62,7 @@ def split_tags(label: pl.Series, *marks: str) -> pl.Series:
 
 def read_numbers(label: pl.Series, delimiter: str | None, where: str) -> pl.Series:
     """Rewrite numbers that have a decimal comma, or commas between thousands."""
-    if label.dtype != pl.String:
-        return label
-    probe = label if delimiter in (";", "\t") else label[:_PROBE]
-    if not probe.str.contains(",", literal=True).any():
+    if label.dtype != pl.String or not label.str.contains(",", literal=True).any():
         return label
     distinct = label.drop_nulls().unique()
     cells = distinct.str.strip_chars()
@@ -101,11 +99,6 @@ def without_codes(label: pl.Series, codes: Sequence[str]) -> pl.Series:
     return blanked(label, is_code(label, codes)) if codes else label
 
 
-def blanked(column: pl.Series, where: pl.Series) -> pl.Series:
-    """The column with null in the marked rows."""
-    return pl.select(pl.when(~where).then(column).alias(column.name)).to_series()
-
-
 def clean_ids(ids: pl.Series, written: bool) -> pl.Series:
     """Make blank ids null. In a file, `ana ` is `ana` if that occurs too; other ids stay exact."""
     if ids.dtype.is_float():
@@ -129,18 +122,21 @@ def joined_ids(parts: pl.DataFrame, written: bool) -> pl.Series:
     return pl.select(pl.concat_str(ids, separator=" | ")).to_series()
 
 
-def with_ids(rows: pl.DataFrame, written: bool, where: str) -> pl.DataFrame:
+def with_ids(rows: pl.DataFrame, codebook: Codebook, written: bool, where: str) -> pl.DataFrame:
     """Keep the rows that have every id."""
-    ids = [column for column in rows if column.name in ("item", "rater", "left", "right")]
-    for column in ids:
-        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+
+    def cleaned(ids: pl.Series) -> pl.Series:
+        if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary):
             raise InputError(
-                f"in {where}, the {column.name} column holds {column.dtype.base_type()} values: "
+                f"in {where}, the {ids.name} column holds {ids.dtype.base_type()} values: "
                 "ids must be text or numbers"
             )
-    ids = [clean_ids(column, written) for column in ids]
-    rows = rows.with_columns(ids)
-    return rows.drop_nulls([c.name for c in ids]) if any(c.has_nulls() for c in ids) else rows
+        return clean_ids(ids, written)
+
+    names = [name for name in rows.columns if name in ("item", "rater", "left", "right")]
+    for name in names:
+        rows = codebook.change(rows, name, cleaned)
+    return rows.drop_nulls(names) if any(rows[name].has_nulls() for name in names) else rows
 
 
 def join(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -160,13 +156,24 @@ def join(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal_relaxed")
 
 
+def is_plain(dtype: pl.DataType | DataTypeClass) -> bool:
+    """Can polars write such values as text?"""
+    return not dtype.is_nested() and dtype not in (pl.Object, pl.Binary, pl.Duration)
+
+
 def as_strings(column: pl.Series) -> pl.Series:
     """Any column as text."""
     if column.dtype == pl.String:
         return column
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-        return text_column(column.to_list()).alias(column.name)
-    return column.cast(pl.String)
+    if is_plain(column.dtype):
+        return column.cast(pl.String)
+    return text_column(column.to_list()).alias(column.name)
+
+
+def as_ids(column: pl.Series) -> pl.Series:
+    """As text, so that 7 in a frame is 7 in a file."""
+    text = as_strings(column)
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
 
 
 def as_numbers(column: pl.Series) -> pl.Series:
@@ -184,7 +191,7 @@ def word(column: pl.Series) -> pl.Series:
 
 
 def read_labels(label: pl.Series, document: Document, options: ReadOptions) -> pl.Series:
-    """Turn a column of a plain table into labels, numbers lists of tags, or regions."""
+    """Turn a column of a plain table into labels, numbers, lists of tags, or regions."""
     if options.verbatim:
         return label
     if (marked := regions.read(label)) is not None:
@@ -192,7 +199,7 @@ def read_labels(label: pl.Series, document: Document, options: ReadOptions) -> p
     if label.dtype == pl.Array:
         label = label.arr.to_list()
     inner = label.dtype.inner if isinstance(label.dtype, pl.List) else label.dtype
-    if inner.is_nested() or inner in (pl.Object, pl.Binary, pl.Duration):
+    if not is_plain(inner):
         raise InputError(
             f"in {document.name}, the labels are {inner.base_type()} values: "
             "give text, numbers, or lists of tags, spans or shapes, and probabilities of classes "

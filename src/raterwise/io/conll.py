@@ -6,9 +6,8 @@ from functools import cache
 from typing import Any
 
 from raterwise.errors import InputError, examples
-from raterwise.io.document import Document
+from raterwise.io.document import Document, by_column
 from raterwise.io.sources import Source
-from raterwise.io.text import decode
 
 HEADER = ["(tokens)", "(spans)"]
 _LINE = re.compile(r"(\S+)(?:\s.*)?\s(O|[BIESLU]-\S+)")
@@ -36,7 +35,8 @@ def _spans(tags: list[str]) -> list[dict[str, Any]]:
 def _sentences(source: Source) -> Iterator[dict[str, Any]]:
     tokens: list[str] = []
     tags: list[str] = []
-    for number, line in enumerate([*re.split(r"\r\n?|\n", decode(source)), ""], 1):
+    lines = re.split(r"\r\n?|\n", source.read().decode("utf-8-sig"))
+    for number, line in enumerate([*lines, ""], 1):
         if (line := line.strip()) and not _ASIDE.match(line):
             if not (found := _LINE.fullmatch(line)):
                 raise InputError(
@@ -51,9 +51,8 @@ def _sentences(source: Source) -> Iterator[dict[str, Any]]:
 
 
 def open_conll(source: Source) -> Document:
-    def load(_positions: list[int]) -> Any:
+    def refuse(_position: int) -> Any:
         raise InputError(f"{source.name} is a CoNLL file, which is read only as one rater's spans")
 
-    return Document(
-        source.name, HEADER, load, cache(lambda: list(_sentences(source))), named=source.named
-    )
+    parse = cache(lambda: list(_sentences(source)))
+    return Document(source.name, HEADER, by_column(refuse), parse, named=source.named)

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import median_low
 from typing import Any
@@ -15,22 +16,13 @@ import polars as pl
 
 from raterwise.errors import InputError, examples
 from raterwise.io.columns import roles
-from raterwise.io.document import (
-    HEAD_ROWS,
-    MOST_CELL,
-    Document,
-    blocks,
-    find_header,
-    numbers,
-    too_long,
-)
+from raterwise.io.document import HEAD_ROWS, Document, Keep, find_header, numbers
 from raterwise.io.escaping import unescaped
 from raterwise.io.sources import Source
 from raterwise.io.table import ReadOptions
-from raterwise.io.text import recoded
+from raterwise.io.text import MOST_CELL, in_pieces, too_long
 
 _DELIMITERS = ",\t;|"
-_OPENING = re.compile(rb'[,;\t|\n]"[^"]')
 _NO_ROW = r"^\s*(`{3,}|~{3,})?\s*$"
 """Spaces, or the fence that closes a table in Markdown."""
 _BATCH = 100_000
@@ -53,32 +45,25 @@ class _Layout:
 def open_delimited(source: Source, options: ReadOptions) -> Document:
     """Find the delimiter and the header of a text table."""
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL))
-    try:
-        layouts = (_layout(source, mark, options) for mark in _DELIMITERS)
-        layout = max(layouts, key=lambda one: one.fit)
-        with _lines(source) as stream:
-            first_lines = layout.lines or [stream.readline()]
-    except UnicodeDecodeError:
-        return open_delimited(recoded(source), options)
-    if any(line.endswith("\r") for line in first_lines):
+    layout = max((_layout(source, mark, options) for mark in _DELIMITERS), key=lambda one: one.fit)
+    if any(line.endswith("\r") for line in layout.lines or islice(_lines(source), 1)):
         lines = re.sub(rb"\r+\n|\r", b"\n", source.read())
-        return open_delimited(Source(source.name, lines, source.named), options)
+        return open_delimited(replace(source, content=lines), options)
 
-    def load(positions: list[int]) -> list[pl.Series]:
-        closed, apostrophes = _marks(source)
+    def load(positions: list[int], keep: Keep) -> list[pl.DataFrame]:
+        def kept(pieces: Iterable[pl.DataFrame]) -> list[pl.DataFrame]:
+            return [keep(piece.get_columns()) for piece in pieces]
+
+        if not layout.spaced and not layout.matrix:
+            with suppress(csv.Error, pl.exceptions.PolarsError):
+                return kept(_scan(source, layout, positions))
         try:
-            rows = _load(source, layout, positions, closed)
-        except UnicodeError:
-            rows = _load(recoded(source), layout, positions, closed)
-        if len(positions) > 1 and options.header:  # Files joined end to end repeat their header.
-            again = [pl.col(str(at)).eq_missing(layout.header[at] or None) for at in positions]
-            rows = rows.remove(*again) if rows.select(again[0].any()).item() else rows
-        if rows[:, -1].has_nulls() and "0" in rows.columns and len(positions) > 1:
-            no_id = pl.col("0").str.contains(_NO_ROW).fill_null(False)
-            rows = rows.remove(no_id, pl.all_horizontal(pl.exclude("0").is_null()))
-        if any(cell != cell.strip() for cell in layout.header):
-            rows = rows.select(pl.all().str.strip_chars().replace("", None))
-        return [unescaped(column) if apostrophes else column for column in rows]
+            return kept(_parse(source, layout, positions, csv.QUOTE_MINIMAL))
+        except InputError:
+            if layout.delimiter == "\t":  # Such text is often written with no quoting at all.
+                with suppress(InputError):
+                    return kept(_parse(source, layout, positions, csv.QUOTE_NONE))
+            raise
 
     header = unescaped(pl.Series(layout.header, dtype=pl.String)).to_list()
     named, numbered = source.named, not options.header
@@ -87,27 +72,23 @@ def open_delimited(source: Source, options: ReadOptions) -> Document:
     )
 
 
-def _lines(source: Source) -> io.TextIOWrapper:
-    return io.TextIOWrapper(source.open(), "utf-8-sig", newline="")
+def _lines(source: Source) -> Iterator[str]:
+    with io.TextIOWrapper(source.open(), "utf-8-sig", newline="") as stream:
+        while line := stream.readline(MOST_CELL):
+            if len(line) == MOST_CELL:
+                raise too_long(source.name)
+            yield line
 
 
 def _layout(source: Source, delimiter: str, options: ReadOptions) -> _Layout:
     """Read the first rows with one delimiter, and judge the outcome."""
-    lines: list[str] = []
     rows, ends = [], []
-
-    def noted(stream: io.TextIOWrapper) -> Iterator[str]:
-        for line in islice(iter(lambda: stream.readline(MOST_CELL), ""), 100 * HEAD_ROWS):
-            if len(line) == MOST_CELL:
-                raise too_long(source.name)
-            lines.append(line)
-            yield line
-
-    with _lines(source) as stream, suppress(csv.Error):
-        for row in csv.reader(noted(stream), delimiter=delimiter):
+    reader = csv.reader(islice(_lines(source), 100 * HEAD_ROWS), delimiter=delimiter)
+    with suppress(csv.Error):
+        for row in reader:
             if any(row):
                 rows.append(row)
-                ends.append(len(lines))
+                ends.append(reader.line_num)
             if len(rows) == HEAD_ROWS:
                 break
     if rows and not options.header:
@@ -122,99 +103,87 @@ def _layout(source: Source, delimiter: str, options: ReadOptions) -> _Layout:
         header = [re.sub('^ +"(.*)"$', r" \1", cell) for cell in header]
     width = min(len(header), median_low(map(len, body or [header])))
     merit = (1, len(roles(header[:200])), width > 1, -at, width)
-    return _Layout(delimiter, header, lines[: ends[at]], spaced, merit)
+    return _Layout(delimiter, header, list(islice(_lines(source), ends[at])), spaced, merit)
 
 
-def _load(source: Source, layout: _Layout, positions: list[int], closed: bool) -> pl.DataFrame:
-    if closed and not layout.spaced and not layout.matrix:
-        try:
-            return _scan(source, layout, positions)
-        except pl.exceptions.PolarsError as error:
-            if "invalid utf-8" in str(error):
-                raise UnicodeError from error
-    try:
-        return _parse(source, layout, positions, csv.QUOTE_MINIMAL)
-    except InputError:
-        if layout.delimiter == "\t":  # Tab-separated text is often written with no quoting at all.
-            with suppress(InputError):
-                return _parse(source, layout, positions, csv.QUOTE_NONE)
-        raise
+def _tidy(rows: pl.DataFrame, layout: _Layout) -> pl.DataFrame:
+    """Leave out what is no row, and take off the spaces that the header shows to be padding."""
+    if rows.width > 1 and layout.lines:  # Files joined end to end repeat their header.
+        again = [pl.col(at).eq_missing(layout.header[int(at)] or None) for at in rows.columns]
+        rows = rows.remove(*again) if rows.select(again[0].any()).item() else rows
+    if rows.width > 1 and "0" in rows and rows.to_series(-1).has_nulls():
+        no_id = pl.col("0").str.contains(_NO_ROW).fill_null(False)
+        rows = rows.remove(no_id, pl.all_horizontal(pl.exclude("0").is_null()))
+    if any(cell != cell.strip() for cell in layout.header):
+        rows = rows.select(pl.all().str.strip_chars().replace("", None))
+    return rows
 
 
-def _marks(source: Source) -> tuple[bool, bool]:
-    """Whether every quote is closed in good time, and whether the file has an apostrophe.
-
-    Polars may take a quote that is never closed for a long cell, and swallow rows in it.
-    """
-    quotes = quoted = longest = 0
-    apostrophes = False
-    for block in blocks(source, b"\n"):
-        apostrophes = apostrophes or b"'" in block
-        if b'"' in block:
-            quotes += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')))
-        quoted = quoted + len(block) if quotes % 2 and not _OPENING.search(block) else 0
-        longest = max(longest, quoted)
-    return quotes % 2 == 0 and longest <= MOST_CELL, apostrophes
+def _quotes(text: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))) if b'"' in text else 0
 
 
-def _scan(source: Source, layout: _Layout, positions: list[int]) -> pl.DataFrame:
-    # The filter on empty rows makes polars parse every column, a batch at a time. Were it to skip
-    # some, it would pass over surplus cells and stray quotes, and shift or swallow rows unseen.
-    return (
-        pl.scan_csv(
-            source.content,
-            has_header=False,
-            skip_lines=len(layout.lines),
-            separator=layout.delimiter,
-            schema=dict.fromkeys(map(str, range(len(layout.header))), pl.String),
-            missing_columns="insert",
-            null_values=[""],
-            glob=False,
+def _scan(source: Source, layout: _Layout, positions: list[int]) -> Iterator[pl.DataFrame]:
+    schema = dict.fromkeys(map(str, range(len(layout.header))), pl.String)
+    names = f"{layout.delimiter.join(schema)}\n".encode()
+
+    def parse(text: bytes) -> pl.DataFrame:
+        if _quotes(text) % 2 or len(text) > MOST_CELL:
+            raise csv.Error("polars may take a stray quote for a long cell, and swallow rows in it")
+        # The filter on empty rows makes polars parse every column. Were it to skip some, it would
+        # pass over surplus cells and stray quotes, and shift or swallow rows unseen.
+        rows = (
+            pl.scan_csv(names + text, separator=layout.delimiter, schema=schema, null_values=[""])
+            .filter(pl.any_horizontal(pl.all().is_not_null()))
+            .select(map(str, positions))
+            # Pushing the filter down takes time and memory that grow as the square of the columns.
+            .collect(optimizations=pl.QueryOptFlags(predicate_pushdown=False))
         )
-        .filter(pl.any_horizontal(pl.all().is_not_null()))
-        .select(map(str, positions))
-        # Pushing the filter down takes time and memory that grow as the square of the columns.
-        .collect(engine="streaming", optimizations=pl.QueryOptFlags(predicate_pushdown=False))
-    )
+        rows = _tidy(rows, layout)
+        return pl.DataFrame(map(unescaped, rows)) if b"'" in text else rows
+
+    start = len("".join(layout.lines).encode()) + 3 * (source.read(3) == BOM_UTF8)
+    return in_pieces(source, parse, start, _quotes)
 
 
-def _parse(source: Source, layout: _Layout, positions: list[int], quoting: Any) -> pl.DataFrame:
+def _parse(
+    source: Source, layout: _Layout, positions: list[int], quoting: Any
+) -> Iterator[pl.DataFrame]:
     schema = dict.fromkeys(map(str, positions), pl.String)
     cells = ([row[at] or None for at in positions] for row in _rows(source, layout, quoting))
-    batches = [pl.DataFrame(schema=schema)]
     while batch := list(islice(cells, _BATCH)):
-        batches.append(pl.DataFrame(batch, schema, orient="row"))
-    return pl.concat(batches)
+        rows = _tidy(pl.DataFrame(batch, schema, orient="row"), layout)
+        yield pl.DataFrame(map(unescaped, rows))
 
 
 def _rows(source: Source, layout: _Layout, quoting: Any) -> Iterator[list[str]]:
     """The rows below the header, each at least as long as it, or the line that is at fault."""
     width, first = len(layout.header), len(layout.lines) + 1
     line = first
-    with _lines(source) as stream:
-        reader = csv.reader(
-            islice(stream, first - 1, None),
-            delimiter=layout.delimiter,
-            quoting=quoting,
-            skipinitialspace=layout.spaced,
-            strict=True,
-        )
-        try:
-            for row in reader:
-                short = quoting == csv.QUOTE_NONE and 0 < len(row) < width
-                if short or any(cell.strip() for cell in row[width:]):
-                    raise InputError(
-                        f"line {line} of {source.name} has {len(row)} cells but the header has "
-                        f"{width} ({examples(row, 6)}): put quotes around a cell that holds "
-                        f"{layout.delimiter!r}, or name the extra column"
-                    )
-                if any(row) or (layout.matrix and len(row) > 1):
-                    yield row + [""] * (width - len(row))
-                line = first + reader.line_num
-        except csv.Error as error:
-            if "field limit" in str(error):
-                raise too_long(source.name) from error
-            raise InputError(
-                f"line {line} of {source.name} opens a quote that is not closed at the end of its "
-                'cell: close it, and write a quote inside a cell as ""'
-            ) from error
+    reader = csv.reader(
+        islice(_lines(source), first - 1, None),
+        delimiter=layout.delimiter,
+        quoting=quoting,
+        skipinitialspace=layout.spaced,
+        strict=True,
+    )
+    try:
+        for row in reader:
+            short = quoting == csv.QUOTE_NONE and 0 < len(row) < width
+            if short or any(cell.strip() for cell in row[width:]):
+                raise InputError(
+                    f"line {line} of {source.name} has {len(row)} cells but the header has "
+                    f"{width} ({examples(row, 6)}): put quotes around a cell that holds "
+                    f"{layout.delimiter!r}, or name the extra column"
+                )
+            if any(row) or (layout.matrix and len(row) > 1):
+                yield row + [""] * (width - len(row))
+            line = first + reader.line_num
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(source.name) from error
+        raise InputError(
+            f"line {line} of {source.name} opens a quote that is not closed at the end of its "
+            'cell: close it, and write a quote inside a cell as ""'
+        ) from error

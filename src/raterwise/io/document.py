@@ -1,7 +1,7 @@
 """One table or list of records, whose columns are known before its rows are loaded."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -11,13 +11,21 @@ from typing import Any
 import polars as pl
 
 from raterwise.errors import InputError, examples
+from raterwise.io.codes import Coder
 from raterwise.io.columns import roles, spelled
-from raterwise.io.sources import Source
 
 HEAD_ROWS = 40
 """How many rows are searched for the header."""
-MOST_CELL = 32_000_000
-"""Bytes that one cell of a text file or a workbook may hold."""
+
+Keep = Callable[[Sequence[pl.Series]], pl.DataFrame]
+"""Makes what is kept of the columns of one piece."""
+Load = Callable[[list[int], Keep], list[pl.DataFrame]]
+"""Passes the columns at these positions to `Keep`, some rows at a time, and gives what it made."""
+
+
+def by_column(column: Callable[[int], pl.Series]) -> Load:
+    """For a table that is in memory already, and so is one piece."""
+    return lambda positions, keep: [keep(list(map(column, positions)))]
 
 
 @dataclass(eq=False)
@@ -26,8 +34,7 @@ class Document:
 
     name: str
     header: Sequence[str]
-    load: Callable[[list[int]], Sequence[pl.Series]]
-    """Gives the columns at these positions."""
+    load: Load
     parse: Callable[[], list[dict[str, Any]]] | None = None
     """Gives the records of a JSON file."""
     delimiter: str | None = None
@@ -60,11 +67,20 @@ class Document:
     def has(self, *names: str) -> bool:
         return all(spelled(self.columns, name) for name in names)
 
-    def select(self, columns: Sequence[str]) -> pl.DataFrame:
+    def select(
+        self, columns: Sequence[str], coders: Mapping[str, Coder] | None = None
+    ) -> pl.DataFrame:
+        """Load these columns. Of those that have a coder, only the codes are kept."""
         positions = {name: position for position, name in enumerate(self.columns)}
         wanted = list(dict.fromkeys(columns))
-        loaded = self.load([positions[name] for name in wanted])
-        return pl.DataFrame(dict(zip(wanted, loaded, strict=True)))
+
+        def keep(loaded: Sequence[pl.Series]) -> pl.DataFrame:
+            piece = dict(zip(wanted, loaded, strict=True))
+            codes = {name: coder.add(piece[name]) for name, coder in (coders or {}).items()}
+            return pl.DataFrame(piece | codes)
+
+        pieces = self.load([positions[name] for name in wanted], keep)
+        return pl.concat(pieces or [keep([pl.Series(dtype=pl.String)] * len(wanted))])
 
     def joined(self, name: str | None) -> list[str]:
         """The columns that `name` lists, if it is a list such as `prompt,model`."""
@@ -84,24 +100,6 @@ class Document:
                 f"{self.name} has more than one column named {examples(twice)}: "
                 "rename or remove the others"
             )
-
-
-def blocks(source: Source, end: bytes) -> Iterator[bytes]:
-    """The bytes of a file. Stop if they run on for too long without the mark that ends a cell."""
-    unbroken = 0
-    with source.open() as stream:
-        while block := stream.read(1 << 18):
-            unbroken = 0 if end in block else unbroken + len(block)
-            if unbroken > MOST_CELL:
-                raise too_long(source.name)
-            yield block
-
-
-def too_long(name: str) -> InputError:
-    return InputError(
-        f"{name} has a cell or a line of over {MOST_CELL // 10**6} MB: close any stray quote, and "
-        "give the path of a large text or image in place of its content"
-    )
 
 
 def numbers(count: int, first: int = 1) -> list[str]:

@@ -8,6 +8,7 @@ from itertools import combinations, islice
 import polars as pl
 
 from raterwise.io import cells, columns
+from raterwise.io.codes import blanked
 
 Grid = dict[str, dict[str, str]]
 """For each question, each rater's column."""
@@ -54,7 +55,7 @@ def merge_boxes(table: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, list[str]]
         several = (ticks > 1).any()
         if mark != ":::" and (several or ticks.sum() < max(0.9 * int(shown.sum()), 3)):
             continue
-        label = cells.blanked(chosen, ~shown) if several else chosen.list.first()
+        label = blanked(chosen, ~shown) if several else chosen.list.first()
         table = table.with_columns(label.alias(stem)).drop(family.values())
         boxes[stem] = list(family.values())
     return table, boxes

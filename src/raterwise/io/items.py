@@ -6,6 +6,7 @@ import polars as pl
 
 from raterwise.errors import InputError, examples
 from raterwise.io import cells, columns, roles, scales
+from raterwise.io.codes import Codebook
 from raterwise.io.document import Document
 from raterwise.io.opening import documents
 from raterwise.io.roles import FILE, Structure, marked
@@ -24,7 +25,7 @@ def by_structure(rows: pl.DataFrame) -> str | None:
     return fitting[0] if fitting and alike else None
 
 
-def refuse_doubtful(rows: pl.DataFrame, item: str) -> None:
+def refuse_doubtful(rows: pl.DataFrame, codebook: Codebook, item: str) -> None:
     """Stop if the likeliest column numbers the rows, or starts again in each file."""
     names = [name for name in roles.others(rows) if name != FILE]
     if not names:
@@ -42,7 +43,7 @@ def refuse_doubtful(rows: pl.DataFrame, item: str) -> None:
                     "say which is the item with --item"
                 )
     if marked(FILE) in rows:
-        structure = Structure(rows)
+        structure = Structure(rows, codebook)
         numbered = ["item", marked(FILE)]
         for name in names:
             text = marked(name)
@@ -88,7 +89,7 @@ def with_items(
                 f"--items has different rows for {examples(given['item'].filter(twice).unique())}: "
                 "give each item one row"
             )
-    ids = _as_ids(rated)
+    ids = cells.as_ids(rated)
     if not ids.is_in(given["item"].implode()).any():
         raise InputError(
             f"--items is about {examples(given['item'])}, but the ratings are of "
@@ -115,10 +116,5 @@ def _keyed(document: Document, name: str) -> pl.DataFrame:
         ids = document.index
     else:
         ids = table.drop_in_place(column or table.columns[0])
-    return roles.with_key(_as_ids(cells.clean_ids(ids, document.written)), table)
-
-
-def _as_ids(ids: pl.Series) -> pl.Series:
-    """Ids as text, so that 7 in a frame is 7 in a file."""
-    text = cells.as_strings(ids).alias("item")
-    return text.str.strip_suffix(".0") if ids.dtype.is_float() else text
+    ids = cells.as_ids(cells.clean_ids(ids, document.written))
+    return roles.with_key(ids.alias("item"), table)

@@ -13,18 +13,19 @@ from raterwise.errors import InputError
 from raterwise.io.columns import roles
 from raterwise.io.conll import is_conll, open_conll
 from raterwise.io.delimited import open_delimited
-from raterwise.io.document import Document
+from raterwise.io.document import Document, Keep, by_column
 from raterwise.io.frames import from_pandas, from_values, library_of
 from raterwise.io.records import is_json, keyed_records, open_json
 from raterwise.io.sources import Source, is_paths, parts, sources
 from raterwise.io.studio import is_project, open_project
 from raterwise.io.table import DEFAULTS, ReadOptions
-from raterwise.io.text import recoded
+from raterwise.io.text import as_utf8
 from raterwise.io.workbook import open_workbook
 from raterwise.progress import say
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FRAME = "the table"
+_PIECE_ROWS = 1 << 18
 
 
 def documents(source: Any, options: ReadOptions = DEFAULTS) -> list[Document]:
@@ -41,15 +42,14 @@ def documents(source: Any, options: ReadOptions = DEFAULTS) -> list[Document]:
 
 def _open(source: Source, options: ReadOptions) -> list[Document]:
     say(f"Reading {source.name}")
-    start = source.read(4096)
-    if start.startswith(b"PAR1"):
+    start = source.read(4)
+    if start == b"PAR1":
         scan = pl.scan_parquet(source.content, glob=False, hive_partitioning=False)
-        return [_with_partition(_open_lazy(source.name, scan, source.named))]
-    if start.startswith(_WORKBOOKS):
+        return [_open_lazy(source.name, _with_partition(source.name, scan), source.named)]
+    if start in _WORKBOOKS:
         return open_workbook(source, options)
-    if b"\0" in start:
-        source = recoded(source)
-        start = source.read(4096)
+    source = as_utf8(source)
+    start = source.read(4096)
     if options.header and is_conll(start):
         return [open_conll(source)]
     return [open_json(source) if is_json(start) else open_delimited(source, options)]
@@ -65,32 +65,40 @@ def _reading(name: str) -> Iterator[None]:
 
 
 def _open_lazy(name: str, frame: pl.LazyFrame, named: bool = True) -> Document:
-    def load(positions: list[int]) -> list[pl.Series]:
+    def load(positions: list[int], keep: Keep) -> list[pl.DataFrame]:
+        wanted = frame.select(pl.nth(positions))
         with _reading(name):
-            return frame.select(pl.nth(positions)).collect().get_columns()
+            pieces = wanted.collect_batches(chunk_size=_PIECE_ROWS)
+            kept = [keep(piece.get_columns()) for piece in pieces]
+            return kept or [keep(wanted.clear().collect().get_columns())]
 
     with _reading(name):
         schema = frame.collect_schema()
-    bulky = [n for n in schema if schema[n] in (pl.Binary, pl.Struct, pl.Array, pl.Object)]
-    return Document(name, schema.names(), load, written=False, named=named, bulky=bulky)
+    return Document(name, schema.names(), load, written=False, named=named, bulky=_bulky(schema))
 
 
-def _with_partition(document: Document) -> Document:
+def _bulky(schema: pl.Schema) -> list[str]:
+    return [name for name in schema if schema[name] in (pl.Binary, pl.Struct, pl.Array, pl.Object)]
+
+
+def _with_partition(name: str, scan: pl.LazyFrame) -> pl.LazyFrame:
     """Parquet that is partitioned by rater has the rater only in a folder, as `rater=ana`."""
-    folders = (folder.partition("=") for folder in PurePath(document.name).parent.parts)
+    folders = (folder.partition("=") for folder in PurePath(name).parent.parts)
     keys = {key: unquote(value) for key, _, value in folders if value and roles([key]) == {"rater"}}
-    if not keys or "rater" in roles(document.header):
-        return document
-    table = document.select(document.columns).lazy()
-    table = table.with_columns(pl.lit(value).alias(key) for key, value in keys.items())
-    return _open_lazy(document.name, table, document.named)
+    with _reading(name):
+        if not keys or "rater" in roles(scan.collect_schema()):
+            return scan
+    return scan.with_columns(pl.lit(value).alias(key) for key, value in keys.items())
 
 
 def _open_frame(table: Any, options: ReadOptions) -> Document:
     if isinstance(table, np.ndarray) and table.dtype.names:
         table = pl.DataFrame(table)
-    if isinstance(table, pl.DataFrame | pl.LazyFrame):
-        return _open_lazy(_FRAME, table.lazy())
+    if isinstance(table, pl.LazyFrame):
+        return _open_lazy(_FRAME, table)
+    if isinstance(table, pl.DataFrame):
+        load, bulky = by_column(table.to_series), _bulky(table.schema)
+        return Document(_FRAME, table.columns, load, written=False, bulky=bulky)
     if options.layout and isinstance(table, list) and isinstance(table[0], list | tuple):
         table = np.array(table, dtype=object)
     index = None
@@ -105,7 +113,7 @@ def _open_frame(table: Any, options: ReadOptions) -> Document:
     return Document(
         _FRAME,
         [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in header],
-        lambda wanted: list(map(column, wanted)),
+        by_column(column),
         written=False,
         index=index,
         numbered=any(isinstance(name, int | np.integer) for name in header),

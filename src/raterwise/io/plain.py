@@ -1,6 +1,6 @@
 """Tables with a row for each rating or comparison, and one file for each rater."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,81 +8,100 @@ import polars as pl
 
 from raterwise.errors import InputError, examples
 from raterwise.io import cells, columns, items, questions, roles, scales
+from raterwise.io.codes import Codebook, Coder
 from raterwise.io.document import Document, stems
 from raterwise.io.grids import merge_boxes
 from raterwise.io.long import Named, by_name, lacks, with_ratings
 from raterwise.io.questions import ALL, Question, Reading
 from raterwise.io.repeats import without_rejected
 from raterwise.io.roles import Structure, marked
-from raterwise.io.table import ReadOptions, Role
+from raterwise.io.table import About, ReadOptions, Role
 
 _EVIDENCE = 8
 """So many ratings must agree with another of their item before that says what a column is."""
 
 
-def read_plain(documents: Sequence[Document], options: ReadOptions) -> Reading:
+def read_plain(
+    documents: Sequence[Document], options: ReadOptions, coder: Callable[[], Coder] | None = None
+) -> Reading:
+    """With a `coder`, the item, the rater and the label are coded as they are read."""
     used = with_ratings([by_name(document, options) for document in documents])
     first, opened = used[0], [one.document for one in used]
     where = first.document.name if len(used) == 1 else "the input"
     by_file = "rater" not in first.found
     notes = questions.not_read([document for document in documents if document not in opened])
-    rows = _stacked(used, by_file, options, notes)
+    rows, codebook = _stacked(used, options, coder, notes)
     found = {name: role for one in reversed(used) for name, role in one.roles().items()}
     if "item" in first.lacks():
         rows = _with_item(rows, first.document, found, notes)
     elif "item" in rows and not options.item:
-        items.refuse_doubtful(rows, first.found["item"])
+        items.refuse_doubtful(rows, codebook, first.found["item"])
     written = any(document.written for document in opened)
     if written:
         rows, filled = items.filled_down(rows)
         notes += filled
     total = len(rows)
-    rows = cells.with_ids(rows, written, where)
+    rows = cells.with_ids(rows, codebook, written, where)
     left_out = {cells.NO_ID: total - len(rows)}
-    rows, rejected, said = without_rejected(rows)
+    rows, rejected, said = without_rejected(rows, codebook)
     left_out |= rejected
     rows, boxes = _with_boxes(rows)
-    answers = _answers(rows, first, options, notes)
+    structure = Structure(rows, codebook)
+    answers = _answers(structure, first, options, notes)
     if by_file:
-        _refuse_pooled_files(rows, first, answers)
+        _refuse_pooled_files(structure, first, answers)
     names = [name for name in roles.others(rows) if name not in (*answers, *found)]
-    asking = questions.asking_column(rows, names, options)
+    asking = questions.asking_column(structure, names, options)
+    if answers != [first.found.get("label")] and "label" in codebook.values:
+        rows = rows.with_columns(codebook.values.pop("label").gather(rows["label"]))
     asked = []
     for answer in answers:
         own: dict[str, Role] = dict.fromkeys(boxes.get(answer, [answer]), "answer")
         own |= {name: "about the rating" for name in answers if name != answer}
         whole = Question(answer, lambda: rows, left_out=left_out, roles=own)
         for part in questions.split(whole, asking, len(answers) > 1):
-            asked.append(replace(part, rows=partial(_labelled, part, answer, first, options)))
+            labelled = partial(_labelled, part, codebook, answer, first, options)
+            asked.append(replace(part, rows=labelled))
     otherwise = ", or --layout if those columns are raters" * (by_file and len(answers) > 1)
     if asking:
         otherwise = questions.otherwise(found | dict.fromkeys(answers, "answer"), asking)
     if asking and options.question and first.found.get("label") == options.question:
         otherwise += f"; name the column of answers with --label {options.question!r}"
     format = "one file per rater" if by_file else "table"
-    return Reading(asked, [*notes, *said], found, format=format, where=where, otherwise=otherwise)
+    notes += said
+    return Reading(asked, notes, found, About(), format, where, otherwise, codebook=codebook)
 
 
 def _stacked(
-    used: list[Named], by_file: bool, options: ReadOptions, notes: list[str]
-) -> pl.DataFrame:
+    used: list[Named], options: ReadOptions, coder: Callable[[], Coder] | None, notes: list[str]
+) -> tuple[pl.DataFrame, Codebook]:
     """The rows of every file, with all their columns."""
-    documents = [one.document for one in used]
-    spellings: dict[str, str] = {}
-    parts = [_rows(one, spellings, options) for one in used]
-    if len({"left" in part for part in parts}) > 1:
-        kinds = {"left" in part: d.name for part, d in zip(parts, documents, strict=True)}
+    documents, by_file = [one.document for one in used], "rater" not in used[0].found
+    if len(kinds := {"left" in one.found: one.document.name for one in used}) > 1:
         raise InputError(f"{examples(kinds.values())} have different columns: read them apart")
+    coders: dict[str, Coder] = {}
+    # Comparisons and the latest answers are found by comparing cells, which takes the values.
+    if coder and True not in kinds and options.repeats != "last":
+        named = [role for role in ("item", "rater", "label") if all(role in n.found for n in used)]
+        coders = {role: coder() for role in named}
+    spellings: dict[str, str] = {}
+    parts = [_rows(one, coders, spellings, options) for one in used]
     if by_file:
         names = stems(documents)
         parts = [p.with_columns(rater=pl.lit(n)) for p, n in zip(parts, names, strict=True)]
         notes.append(f"Each file was taken as one rater: {examples(names)}.")
     if len(used) > 1 and not used[0].only:
         parts = questions.with_files(parts, documents)
-    return cells.join(parts)
+    return cells.join(parts), Codebook({role: _values(coders[role], role) for role in coders})
 
 
-def _rows(named: Named, spellings: dict[str, str], options: ReadOptions) -> pl.DataFrame:
+def _values(coder: Coder, name: str) -> pl.Series:
+    return cells.join([values.to_frame(name) for values in coder.found])[name]
+
+
+def _rows(
+    named: Named, coders: dict[str, Coder], spellings: dict[str, str], options: ReadOptions
+) -> pl.DataFrame:
     """`spellings` gathers one name for a column that files write in different cases."""
     document, found = named.document, named.found
     document.refuse_repeated([*found.values(), *named.answers])
@@ -91,11 +110,17 @@ def _rows(named: Named, spellings: dict[str, str], options: ReadOptions) -> pl.D
         for name in document.columns
         if name not in (*found.values(), *document.bulky) and name in (named.only or [name])
     ]
-    table = document.select([*found.values(), *others])
+    # How a label is read depends on the others of its own file, so each file first codes its own.
+    own = {found[role]: type(one)() if role == "label" else one for role, one in coders.items()}
+    table = document.select([*found.values(), *others], own)
     rows = pl.DataFrame({role: table[name] for role, name in found.items()})
     if named.parts:
         rows = rows.with_columns(item=cells.joined_ids(table.select(named.parts), document.written))
-    if "label" in found:
+    if "label" in coders:
+        written = pl.concat(own[found["label"]].found).alias(found["label"])
+        codes = coders["label"].add(cells.read_labels(written, document, options))
+        rows = rows.with_columns(label=codes.gather(rows["label"]))
+    elif "label" in found:
         rows = rows.with_columns(label=_read_label(rows, table[found["label"]], named, options))
     alike = [spellings.setdefault(columns.fold(name), name) for name in others]
     names = alike if len(set(alike)) == len(others) else others
@@ -137,15 +162,16 @@ def _with_boxes(rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, list[str]]]
     return roles.beside(rows.drop(map(marked, names)), merged), boxes
 
 
-def _answers(rows: pl.DataFrame, named: Named, options: ReadOptions, notes: list[str]) -> list[str]:
+def _answers(
+    structure: Structure, named: Named, options: ReadOptions, notes: list[str]
+) -> list[str]:
     """The columns that hold answers: one, or one for each question."""
-    label, where = named.found.get("label"), named.document.name
+    rows, label, where = structure.all_rows, named.found.get("label"), named.document.name
     chosen = options.label or (options.columns and not named.only)
     if chosen or (label and (not roles.others(rows) or options.question == label)):
         if not label and not named.answers:
             raise lacks(named.document, ["label"])
         return [label] if label else named.answers
-    structure = Structure(rows)
     shared = structure.shared_items()
     likely = [
         name
@@ -223,9 +249,9 @@ def _refuse_mistaken(structure: Structure, named: Named, likely: list[str], shar
             )
 
 
-def _refuse_pooled_files(rows: pl.DataFrame, named: Named, answers: list[str]) -> None:
+def _refuse_pooled_files(structure: Structure, named: Named, answers: list[str]) -> None:
     """Stop if a file that was taken as one rater holds several."""
-    structure = Structure(rows)
+    rows = structure.all_rows
     if "item" not in rows or not 2 * structure.distinct("item", "rater") <= len(structure.rows) > 4:
         return
     names = [name for name in roles.others(rows) if name not in answers]
@@ -238,7 +264,9 @@ def _refuse_pooled_files(rows: pl.DataFrame, named: Named, answers: list[str]) -
         )
 
 
-def _labelled(part: Question, answer: str, named: Named, options: ReadOptions) -> pl.DataFrame:
+def _labelled(
+    part: Question, codebook: Codebook, answer: str, named: Named, options: ReadOptions
+) -> pl.DataFrame:
     rows = part.rows()
     if marked(answer) in rows:
         if "label" in rows:
@@ -247,4 +275,4 @@ def _labelled(part: Question, answer: str, named: Named, options: ReadOptions) -
         rows = rows.drop(marked(answer)).with_columns(
             label=_read_label(rows, label, named, options)
         )
-    return rows.with_columns(cells.without_codes(rows["label"], options.missing))
+    return codebook.change(rows, "label", partial(cells.without_codes, codes=options.missing))

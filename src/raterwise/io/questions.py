@@ -9,6 +9,7 @@ import polars as pl
 
 from raterwise.errors import InputError, examples
 from raterwise.io import cells, columns
+from raterwise.io.codes import Codebook
 from raterwise.io.columns import fold
 from raterwise.io.document import Document
 from raterwise.io.roles import FILE, Structure, marked
@@ -62,6 +63,7 @@ class Reading:
     """Whether the user asked for spans or shapes."""
     asked: str | None = None
     """The question that another option than `--question` has named."""
+    codebook: Codebook = field(default_factory=Codebook)
 
 
 def choose(reading: Reading, wanted: str | None) -> Question:
@@ -111,9 +113,9 @@ def without_questions(names: list[str], options: ReadOptions) -> list[str]:
     return rest if columns.usual(rest, "item") else names
 
 
-def asking_column(rows: pl.DataFrame, names: Sequence[str], options: ReadOptions) -> str | None:
+def asking_column(structure: Structure, names: Sequence[str], options: ReadOptions) -> str | None:
     """The column that says which question, or under which condition, each row answers."""
-    names = [name for name in names if not columns.spelled(options.keep, name)]
+    rows, names = structure.all_rows, [n for n in names if not columns.spelled(options.keep, n)]
     named = columns.likely(names, "question")
     conditions = [name for name in names if columns.hint(name) == "condition"]
     if "left" in rows:  # A pair is compared on many prompts, and they are all one question.
@@ -123,9 +125,6 @@ def asking_column(rows: pl.DataFrame, names: Sequence[str], options: ReadOptions
         for name in [*named, *conditions, *names]:
             if columns.spelled(_levels(rows, name), wanted):
                 return name
-    if not names:
-        return None
-    structure = Structure(rows)
     for name in named:
         # Raters may be given a question each, and then nobody repeats an item.
         asked_apart = not columns.roles([name]) and not structure.is_fixed(name, "item")
@@ -165,7 +164,7 @@ def _are_updates(structure: Structure, options: ReadOptions) -> bool:
 def _levels(rows: pl.DataFrame, name: str) -> list[str]:
     """The values of a column, unless they are too many to be questions."""
     column = rows[marked(name)]
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if not cells.is_plain(column.dtype):
         return []
     if column.head(10_000).n_unique() > MOST_QUESTIONS or column.n_unique() > MOST_QUESTIONS:
         return []
@@ -226,5 +225,6 @@ def with_files(parts: list[pl.DataFrame], documents: Sequence[Document]) -> list
     names = [PurePath(document.name).stem for document in documents]
     if len(set(names)) < len(names):
         names = [document.name for document in documents]
-    files = (pl.lit(name).alias(marked(FILE)) for name in names)
+    dtype = pl.Enum(list(dict.fromkeys(names)))
+    files = (pl.lit(name, dtype).alias(marked(FILE)) for name in names)
     return [part.with_columns(file) for part, file in zip(parts, files, strict=True)]

@@ -9,18 +9,25 @@ import polars as pl
 from raterwise.errors import InputError, examples
 from raterwise.forks import refuse_if_forked
 from raterwise.io.assemble import assemble
+from raterwise.io.codes import Coder
 from raterwise.io.exports import read_export
 from raterwise.io.frames import library_of
 from raterwise.io.opening import documents
 from raterwise.io.plain import read_plain
 from raterwise.io.questions import ALL, Question, Reading, choose
 from raterwise.io.records import uncollected
+from raterwise.io.sources import is_paths
 from raterwise.io.table import DEFAULTS, ReadOptions, Table
 from raterwise.io.wide import read_wide
 
 
-def read(source: Any, options: ReadOptions = DEFAULTS) -> Table:
-    """Read the ratings in a path, several paths, a folder, "-", a stream or a table in memory."""
+def read(
+    source: Any, options: ReadOptions = DEFAULTS, coder: Callable[[], Coder] | None = None
+) -> Table:
+    """Read the ratings in a path, several paths, a folder, "-", a stream or a table in memory.
+
+    With a `coder`, long files are coded a piece at a time: see `Table.codebook`.
+    """
     refuse_if_forked()
     if isinstance(source, Table):
         return source
@@ -28,7 +35,7 @@ def read(source: Any, options: ReadOptions = DEFAULTS) -> Table:
     def pick(reading: Reading) -> list[Question]:
         return [choose(reading, options.question or reading.asked)]
 
-    return _tables(source, options, pick).popitem()[1]
+    return _tables(source, options, pick, coder).popitem()[1]
 
 
 def read_questions(source: Any, options: ReadOptions = DEFAULTS) -> dict[str, Table]:
@@ -47,13 +54,18 @@ def read_questions(source: Any, options: ReadOptions = DEFAULTS) -> dict[str, Ta
 
 @uncollected()
 def _tables(
-    source: Any, options: ReadOptions, pick: Callable[[Reading], Sequence[Question]]
+    source: Any,
+    options: ReadOptions,
+    pick: Callable[[Reading], Sequence[Question]],
+    coder: Callable[[], Coder] | None = None,
 ) -> dict[str, Table]:
     opened = documents(source, options)
     # A survey is a table of raters by items too, and reads better for being recognised.
     may_be_export = options.layout in (None, "raters-by-items") and options.header
     reading = read_export(opened, options) if may_be_export else None
-    reading = reading or (read_wide if options.layout else read_plain)(opened, options)
+    if reading is None and options.layout:
+        reading = read_wide(opened, options)
+    reading = reading or read_plain(opened, options, coder if is_paths(source) else None)
     names = list(dict.fromkeys(name for document in opened for name in document.columns))
     tables = {one.name: assemble(reading, one, names, options) for one in pick(reading)}
     found = next(iter(tables.values())).roles

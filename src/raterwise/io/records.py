@@ -4,9 +4,9 @@ import ast
 import gc
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 
@@ -14,9 +14,9 @@ import polars as pl
 
 from raterwise.errors import InputError
 from raterwise.io.columns import roles
-from raterwise.io.document import Document, blocks
+from raterwise.io.document import Document, Keep
 from raterwise.io.sources import Source
-from raterwise.io.text import decode
+from raterwise.io.text import MOST_CELL, blocks, in_pieces, too_long
 
 _START = re.compile(rb'(\xef\xbb\xbf)?((```|//|#).*)?\s*(\{\s*["}]|\[\s*[\[\]{"])')
 _HEAD_RECORDS = 1000
@@ -29,9 +29,9 @@ _SPACE = re.compile(r"[\s\ufeff]*")
 loads = _DECODER.decode
 
 
-def literal(cell: str) -> Any:
+def literal(cell: str, decode: Callable[[str], Any] = loads) -> Any:
     """The JSON in a cell, or the same as Python prints it, which pandas saves. Else the cell."""
-    for parse in (loads, ast.literal_eval):
+    for parse in (decode, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return parse(cell)
     return cell
@@ -55,30 +55,32 @@ def uncollected() -> Iterator[None]:
 
 def open_json(source: Source) -> Document:
     """Open a list of records, one record per line, or an object that wraps a table."""
-    for _ in blocks(source, b'"'):
-        pass
+    unbroken = 0
+    for block in blocks(source):
+        if (unbroken := 0 if b'"' in block else unbroken + len(block)) > MOST_CELL:
+            raise too_long(source.name)
     parse = cache(lambda: _records(source))
     head = _first_lines(source)
     keys = list(dict.fromkeys(chain.from_iterable(head or parse())))
 
-    def load(positions: list[int]) -> list[pl.Series]:
+    def load(positions: list[int], keep: Keep) -> list[pl.DataFrame]:
         wanted = [keys[at] for at in positions]
-        if len(head) == _HEAD_RECORDS:
+        if head:
             with suppress(pl.exceptions.PolarsError):
-                with source.open() as stream:
-                    rows = pl.read_ndjson(stream, schema=dict.fromkeys(wanted, pl.String))
-                # In a cell that holds more JSON, polars does not write the escapes back.
-                if not any(
-                    column.str.contains(_UNESCAPED).any() for column in rows if _nests(column)
-                ):
-                    return rows.get_columns()
-        return [text_column(record.get(key) for record in parse()) for key in wanted]
+                pieces = in_pieces(source, partial(_parse_lines, wanted))
+                return [keep(piece) for piece in pieces]
+        return [keep([text_column(record.get(key) for record in parse()) for key in wanted])]
 
     return Document(source.name, keys, load, parse, named=source.named)
 
 
-def _nests(column: pl.Series) -> bool:
-    return column.drop_nulls().head(100).str.contains(r"^[\[{]").any()
+def _parse_lines(keys: list[str], lines: bytes) -> list[pl.Series]:
+    rows = pl.read_ndjson(lines, schema=dict.fromkeys(keys, pl.String))
+    for column in rows:
+        nests = column.drop_nulls().head(100).str.contains(r"^[\[{]").any()
+        if nests and column.str.contains(_UNESCAPED).any():
+            raise pl.exceptions.ComputeError("polars does not write back the escapes of inner JSON")
+    return rows.get_columns()
 
 
 def as_text(value: Any) -> str | None:
@@ -108,11 +110,7 @@ def _first_lines(source: Source) -> list[dict[str, Any]]:
 
 
 def _records(source: Source) -> list[dict[str, Any]]:
-    try:
-        text = source.read().decode()
-    except UnicodeDecodeError:
-        text = decode(source)
-    values, at = [], 0
+    text, values, at = source.read().decode(), [], 0
     try:
         while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
             value, at = _DECODER.raw_decode(text, at)

@@ -1,6 +1,5 @@
 """Answers that mark parts of a text or an image, in one form whichever way they were written."""
 
-import ast
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ import polars as pl
 
 from raterwise.errors import InputError, examples
 from raterwise.io import runs
+from raterwise.io.records import literal
 
 SPAN, BOX, POLYGON = ("start", "end"), ("x", "y", "width", "height"), ("points",)
 MASK = ("size", "counts")
@@ -97,11 +97,7 @@ def _as_mask(value: Any) -> dict[str, Any] | None:
 
 
 def _parsed(value: Any) -> Any:
-    if isinstance(value, str):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return parse(value.strip() or "None")
-    return value
+    return literal(value.strip() or "None", json.loads) if isinstance(value, str) else value
 
 
 def _usual(value: Any) -> Any:

@@ -4,6 +4,7 @@ import polars as pl
 
 from raterwise.errors import InputError, examples
 from raterwise.io import cells, columns, roles
+from raterwise.io.codes import Codebook
 from raterwise.io.roles import Structure, marked
 
 NOT_WORK = ("rejected", "discarded", "cancelled", "canceled", "excluded", "draft", "skipped")
@@ -16,7 +17,9 @@ _FORMATS = ["%+", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S%.
 _FORMATS += ["%a %b %d %H:%M:%S %Y", *_DAYS, *(f"{d} {clock}" for d in _DAYS for clock in _CLOCKS)]
 
 
-def without_rejected(rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int], list[str]]:
+def without_rejected(
+    rows: pl.DataFrame, codebook: Codebook
+) -> tuple[pl.DataFrame, dict[str, int], list[str]]:
     """Leave out the rows that a column of a plain table marks as rejected, and say so."""
     left_out: dict[str, int] = {}
     notes = []
@@ -34,8 +37,8 @@ def without_rejected(rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int], 
         if not (out := out.fill_null(False)).any():
             continue
         # Papers and applications are rejected too, whatever their raters said.
-        whole = Structure(rows).is_fixed(name, "item") and not last.startswith("exclude")
-        if whole and 2 < rows["item"].filter(out).n_unique() <= out.sum() / 2:
+        whole = Structure(rows, codebook).is_fixed(name, "item") and not last.startswith("exclude")
+        if whole and 2 < codebook.column(rows.filter(out), "item").n_unique() <= out.sum() / 2:
             notes.append(f"{name!r} rejects whole items, so their ratings still count.")
             continue
         left_out["rejected"] = left_out.get("rejected", 0) + int(out.sum())

@@ -6,12 +6,13 @@ a mark before their name, so that no name of the user's can clash with one of ou
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from operator import xor
 
 import polars as pl
 
 from raterwise.io import cells, columns
+from raterwise.io.codes import Codebook
 from raterwise.io.table import Role
 
 FILE = "(file)"
@@ -55,16 +56,22 @@ def is_incidental(name: str) -> bool:
 class Structure:
     """Which columns decide which. Of a large table, the rows of some of the items are enough."""
 
-    def __init__(self, rows: pl.DataFrame) -> None:
-        if len(rows) > 2 * _SAMPLE and "item" in rows:
-            some = rows.filter(rows["item"].hash() % (len(rows) // _SAMPLE) == 0)
-            rows = some if len(some) > _SAMPLE // 10 else rows
-        self.rows = rows
+    def __init__(self, rows: pl.DataFrame, codebook: Codebook | None = None) -> None:
+        self.all_rows, self._codebook = rows, codebook or Codebook()
         self.vote = [name for name in ("item", "rater", "left", "right") if name in rows]
         """The ids that a repeat has in common with the rating that it repeats."""
         self.subject = [name for name in self.vote if name != "rater"]
         self._hashes: dict[str, pl.Series] = {}
         self._counts: dict[frozenset[str], int] = {}
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """The rows that are looked at, with values in place of any codes."""
+        rows, stride = self.all_rows, len(self.all_rows) // _SAMPLE
+        if len(rows) > 2 * _SAMPLE and "item" in rows:
+            drawn = self._codebook.column(rows, "item", lambda ids: ids.hash() % stride == 0)
+            rows = rows.filter(drawn) if drawn.sum() > _SAMPLE // 10 else rows
+        return self._codebook.decoded(rows)
 
     def _hash(self, *names: str) -> pl.Series:
         """Counting hashes is quicker than counting rows, and suits any type of column."""

@@ -17,18 +17,8 @@ MOST_UNPACKED = 8 << 30
 _PACKERS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
 _PACKED = {".gz", ".bz2", ".xz"}
 _SUFFIXES = _PACKED | {".zip", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods"}
-_SUFFIXES |= {
-    ".csv",
-    ".tsv",
-    ".tab",
-    ".txt",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".conll",
-    ".iob",
-    ".bio",
-}
+_SUFFIXES |= {".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson"}
+_SUFFIXES |= {".conll", ".iob", ".bio"}
 
 
 @dataclass(frozen=True)

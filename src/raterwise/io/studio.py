@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import polars as pl
-
 from raterwise.errors import InputError, require
-from raterwise.io.document import Document
+from raterwise.io.document import Document, by_column
 from raterwise.io.records import loads, text_column
 from raterwise.progress import say
 
@@ -79,8 +77,5 @@ def open_project(address: object) -> Document:
     project = Project(address)
     tasks = loads(json.dumps(project.tasks()))  # With numbers as text, as in a file.
     header = ["id", "data", "annotations", "predictions"]
-
-    def load(positions: list[int]) -> list[pl.Series]:
-        return [text_column(task[header[at]] for task in tasks) for at in positions]
-
+    load = by_column(lambda at: text_column(task[header[at]] for task in tasks))
     return Document(project.name, header, load, tasks.copy)

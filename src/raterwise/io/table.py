@@ -1,12 +1,13 @@
 """What every reader takes and gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 import polars as pl
 
 from raterwise.errors import InputError, examples
+from raterwise.io.codes import Codebook
 
 Library = Literal["polars", "pandas", "pyarrow"]
 Role = Literal[
@@ -62,13 +63,8 @@ class ReadOptions:
         return self.kind == "text"
 
     def __post_init__(self) -> None:
-        for name in (
-            "item",
-            "rater",
-            "label",
-            "question",
-            "cluster",
-        ):  # A frame's columns may be numbers.
+        # A frame's columns may be numbers.
+        for name in ("item", "rater", "label", "question", "cluster"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, str(getattr(self, name)))
         for name in ("missing", "columns", "keep", "controls"):
@@ -104,7 +100,6 @@ class About:
     by_item: pl.DataFrame | None = None
     """`item` and its columns. An item may have many rows, and a blank in some of them."""
     by_rater: pl.DataFrame | None = None
-    by_rating: pl.DataFrame | None = None
     battles: Battles | None = None
 
     def items(self) -> pl.DataFrame | None:
@@ -114,10 +109,6 @@ class About:
     def raters(self) -> pl.DataFrame | None:
         """`rater` and the columns about them: a row for each rater."""
         return _one_row_each(self.by_rater, "rater")
-
-    def ratings(self) -> pl.DataFrame | None:
-        """The columns about single ratings, aligned with the table's rows."""
-        return self.by_rating
 
 
 def _one_row_each(rows: pl.DataFrame | None, key: str) -> pl.DataFrame | None:
@@ -151,6 +142,12 @@ class Table:
     """The columns of `ReadOptions.keep`, named as they were asked for and aligned with `rows`."""
     predictions: pl.DataFrame | None = None
     """What a tool's models answered, which is no rating: item, model, label, score."""
+    codebook: Codebook = field(default_factory=Codebook)
+    """Empty, unless the reader was given a coder. Then some columns of `rows` may hold codes."""
+
+    def decoded(self, most: int | None = None) -> "Table":
+        """With values in place of any codes, and only the first rows if a number is given."""
+        return replace(self, rows=self.codebook.decoded(self.rows[:most]), codebook=Codebook())
 
     @property
     def pairwise(self) -> bool:

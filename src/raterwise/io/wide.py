@@ -8,6 +8,7 @@ import polars as pl
 
 from raterwise.errors import InputError, examples
 from raterwise.io import across, cells, columns, grids, questions, roles, scales
+from raterwise.io.codes import Codebook, blanked
 from raterwise.io.document import Document
 from raterwise.io.questions import Question, Reading
 from raterwise.io.table import About, ReadOptions, Role, Table
@@ -64,7 +65,7 @@ def read_wide(documents: Sequence[Document], options: ReadOptions) -> Reading:
         others = [s.asked[n] for s in sheets for n in s.asked if n != name]
         unused: dict[str, Role] = {column: "unused" for row in others for column in row.values()}
         free = [other for other in roles.others(rows) if other not in found]
-        if asking := questions.asking_column(rows, free, options):
+        if asking := questions.asking_column(roles.Structure(rows), free, options):
             otherwise = questions.otherwise(found, asking, down == "rater")
         whole = Question(name, rows.clone, left_out=left_out, roles=unused)
         asked += questions.split(whole, asking, len(names) > 1)
@@ -89,9 +90,10 @@ def _rows(
         elif absent.any():
             found = examples(label.filter(absent).unique(maintain_order=True))
             notes.append(f"{found} was read as a label; give --missing if it means no rating.")
-    rows = rows.with_columns(cells.blanked(label, coded))
+    rows = rows.with_columns(blanked(label, coded))
     rated = rows["label"].count()
-    rows = cells.with_ids(rows, sheets[0].document.written, sheets[0].document.name)
+    first = sheets[0].document
+    rows = cells.with_ids(rows, Codebook(), first.written, first.name)
     return rows, {"missing code": int(coded.sum()), cells.NO_ID: rated - rows["label"].count()}
 
 
@@ -298,4 +300,4 @@ def _end_to_end(table: list[pl.Series]) -> pl.Series:
         label = cells.join([column.to_frame("label") for column in filled])["label"]
         return label.fill_nan(None) if label.dtype.is_float() else label
     label = pl.concat(table, rechunk=True)
-    return cells.blanked(label, label.str.strip_chars() == "")
+    return blanked(label, label.str.strip_chars() == "")

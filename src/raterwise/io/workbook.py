@@ -9,9 +9,10 @@ from typing import IO
 import polars as pl
 
 from raterwise.errors import InputError
-from raterwise.io.document import HEAD_ROWS, MOST_CELL, Document, find_header, numbers, too_long
+from raterwise.io.document import HEAD_ROWS, Document, by_column, find_header, numbers
 from raterwise.io.sources import Source
 from raterwise.io.table import ReadOptions
+from raterwise.io.text import MOST_CELL, too_long
 
 MOST_EMPTY = 20_000_000
 """Cells that a sheet may span when hardly any are filled. The parser makes room for them all."""
@@ -82,10 +83,5 @@ def _open_sheet(name: str, cells: pl.DataFrame, named: bool, options: ReadOption
         head = cells.head(HEAD_ROWS).fill_null("").rows()
         at, header = find_header(head) or (0, [])
         body = cells[at + 1 :]
-    return Document(
-        name,
-        header,
-        lambda wanted: [body.to_series(n) for n in wanted],
-        named=named,
-        numbered=not options.header,
-    )
+    load = by_column(body.to_series)
+    return Document(name, header, load, named=named, numbered=not options.header)

@@ -1,7 +1,7 @@
 """From a table as it was read to `Ratings`, on one machine or over the shards of a cluster."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -11,7 +11,7 @@ import polars as pl
 
 from raterwise import progress
 from raterwise.data.coded import Coded, Grouped, check_not_empty
-from raterwise.data.coding import encode, lookalikes, recode
+from raterwise.data.coding import counts, encode, encode_used, lookalikes, recode
 from raterwise.data.gold import Gold, code_gold, unmatched_error
 from raterwise.data.grouping import LEAST_RATINGS
 from raterwise.data.labels import Labels
@@ -24,6 +24,8 @@ from raterwise.kinds.base import Kind
 from raterwise.kinds.registry import Scheme
 
 MOST_RATINGS = 2**31 - 1
+_COLUMNS = "item", "rater", "label"
+_LOOKED_AT = 1000
 _INFERRED = Scheme()
 
 
@@ -31,7 +33,7 @@ def assemble(
     table: Table,
     raters: pl.Series,
     labels: Labels,
-    each: Callable[..., list[Any]],
+    each: Callable[..., Iterable[Any]],
     group: Callable[[Array, Kind, int, Gold | None], tuple[Blocks, Grouped]],
     scheme: Scheme,
     gold: pl.DataFrame | None,
@@ -66,10 +68,24 @@ def assemble(
     if known is not None:
         unused = known.left_out + Counter({"matching no item": len(known.item) - tally["matched"]})
         origin = replace(origin, gold_left_out=dict(unused), notes=notes + known.notes)
-    items, about = PerBlock(grouped.ids), replace(table.about, by_rating=None)
+    items, about = PerBlock(grouped.ids), table.about
     return Ratings(
         blocks, items, raters, kind, tally["items"], grouped.unrated, None, origin, about
     )
+
+
+def encoded(table: Table, threads: int | None) -> list[tuple[Array, pl.Series]]:
+    """The items, raters and labels as sorted codes. Codes of the reader's leave the table."""
+    rows, known = table.rows, table.codebook.values
+    threads = threads if len(rows) > LEAST_RATINGS else 1
+    columns = {name: rows.drop_in_place(name) if name in known else rows[name] for name in _COLUMNS}
+
+    def of(name: str) -> tuple[Array, pl.Series]:
+        if name in known:
+            return encode_used(columns.pop(name), known.pop(name))
+        return encode(columns[name])
+
+    return list(in_parallel(of, _COLUMNS, threads))
 
 
 def build(
@@ -81,21 +97,20 @@ def build(
 ) -> Ratings:
     """Code and group a table on this machine. `gold` has the columns item and label.
 
-    `probability` names the kept column that says how sure the rater was of each answer.
+    `probability` names the kept column that says how sure the rater was of each answer. A table
+    that was read with a coder is used up, so that its codes are not held twice.
     """
     check_not_empty(len(table.rows), table.left_out)
     if len(table.rows) > MOST_RATINGS:
         raise InputError(f"one machine takes {MOST_RATINGS:,} ratings at most: use --scheduler")
-    scheme = scheme.settled(table)
+    scheme = scheme.settled(table.decoded(_LOOKED_AT))
     if probability:
         scheme.reader.check_probabilities(scheme.method)
     progress.say(f"Grouping {len(table.rows):,} {scheme.reader.noun}s")
-    table = scheme.reader.prepare(table)
+    table = scheme.reader.prepare(table if scheme.single_values else table.decoded())
     check_not_empty(len(table.rows), table.left_out)
-    columns = [table.rows[name] for name in ("item", "rater", "label")]
-    encoded = in_parallel(encode, columns, threads if len(table.rows) > LEAST_RATINGS else 1)
-    (item, items), (rater, raters), (label, spellings) = encoded
-    labels = scheme.labels(spellings, np.bincount(label))
+    (item, items), (rater, raters), (label, spellings) = encoded(table, threads)
+    labels = scheme.labels(spellings, counts(label))
     labels = replace(labels, notes=labels.notes + lookalikes(items, "item"))
     coded = Coded.of(item, rater, recode(label, labels.code), items)
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from raterwise import io, progress
 from raterwise.data import ratings as data
+from raterwise.data.coding import Coder
 from raterwise.engine.blocks import Array, Ints
 from raterwise.errors import InputError
 from raterwise.io.gold import sources
@@ -123,7 +124,7 @@ class Request(NamedTuple):
             return source, "polars"
         known = self.gold(gold)
         progress.say("Reading the ratings")
-        table = io.read(source, self.options)
+        table = io.read(source, self.options, Coder)
         coded = build(table, self.scheme, known, threads, *self.options.keep)
         if table.predictions is not None and coded.kind.takes_probabilities and not self.predicted:
             coded = coded.noting("To use the export's predictions, also give it as --predictions.")

@@ -238,15 +238,13 @@ class Submissions:
         if key:
             work = work.with_columns(key=text_column(one.get(key) for one in self._others))
         wanted = {*options.keep, *[time] * (options.repeats == "last")}
-        work = roles.beside(work, _fields(self._others, wanted) if wanted else ())
-        data = _fields(list(self._data.values()))
+        work = roles.beside(work, fields(self._others, wanted) if wanted else ())
+        data = fields(list(self._data.values()))
         by_item = roles.with_key(text_column(self._data).alias("item"), data) if data else None
         return Reading(self._answers.questions(work), notes, found, About(by_item))
 
 
-def _fields(
-    records: Sequence[Mapping[str, Any]], wanted: set[str] | None = None
-) -> list[pl.Series]:
+def fields(records: Sequence[Mapping[str, Any]], wanted: set[str] | None = None) -> list[pl.Series]:
     keys = dict.fromkeys(chain.from_iterable(records))
     return [
         text_column(record.get(key) for record in records).alias(key)
@@ -268,7 +266,7 @@ def item_field(
     first = first or [document.records[0] for document in documents if document.records]
     holders: list[tuple[str | None, Any]] = [(None, record) for record in first]
     holders += [(key, record.get(key) or {}) for key in inside for record in first]
-    fields = {name: key for key, holder in holders for name in holder}
-    name = columns.given(list(fields), options.item, "item", documents[0].name)
-    key = fields[name]
+    places = {name: key for key, holder in holders for name in holder}
+    name = columns.given(list(places), options.item, "item", documents[0].name)
+    key = places[name]
     return lambda record: ((record.get(key) or {}) if key else record).get(name)

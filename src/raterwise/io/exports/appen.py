@@ -4,7 +4,8 @@ from functools import partial
 
 import polars as pl
 
-from raterwise.io import cells, roles
+from raterwise.io import roles
+from raterwise.io.codes import blanked
 from raterwise.io.columns import fold
 from raterwise.io.exports import base
 from raterwise.io.exports.base import Documents, Format
@@ -36,7 +37,7 @@ def _read(documents: Documents, options: ReadOptions) -> Reading:
     work = roles.beside(loaded.work.with_columns(skip=skip), (table[name] for name in data))
 
     def rows(name: str) -> pl.DataFrame:
-        known = cells.blanked(table[f"{name}_gold"], withdrawn)
+        known = blanked(table[f"{name}_gold"], withdrawn)
         own = work.drop(roles.marked(name), strict=False)
         return own.with_columns(label=_lines(table[name]), known=_lines(known))
 

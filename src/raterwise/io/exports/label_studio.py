@@ -20,11 +20,13 @@ from raterwise.io.exports.answers import (
     Marked,
     Submissions,
     Unusable,
+    fields,
     item_field,
     unpack,
     with_nothing_found,
 )
 from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.sorting import single
 from raterwise.io.questions import Question, Reading
 from raterwise.io.records import as_text, literal, text_column
 from raterwise.io.table import ReadOptions, Role
@@ -64,10 +66,8 @@ def _read_full(documents: Documents, options: ReadOptions) -> Reading:
     if len(documents) > 1:
         files = pl.Series([at for at, _ in tasks])
         if options.item is None and len(tasks) > len(documents):
-            data = [task.get("data") or {} for _, task in tasks]
-            keys = dict.fromkeys(key for fields in data for key in fields)
-            fields = [text_column(one.get(key) for one in data).alias(key) for key in keys]
-            items = _items(text_column(items), files, fields, notes).to_list()
+            data = fields([task.get("data") or {} for _, task in tasks])
+            items = _items(text_column(items), files, data, notes).to_list()
         work_done = [
             (at, name, _person(done), done.get("id"), done.get("created_at"))
             for name, (at, task) in zip(items, tasks, strict=True)
@@ -142,9 +142,7 @@ def _predictions(made: list[tuple[Any, ...]], tags: bool) -> pl.DataFrame | None
     if not made or {Unusable, Marked} & set(map(type, answers.given["label"][1])):
         return None
     item, model, _, score = (list(column) for column in zip(*made, strict=True))
-    label = answers.labels("label")
-    if label.dtype == pl.List and not tags and not (label.list.len() > 1).any():
-        label = label.list.first()
+    label = single(answers.labels("label"), tags)
     scores = text_column(score).cast(pl.Float64, strict=False)
     return pl.DataFrame(
         {"item": text_column(item), "model": text_column(model), "label": label, "score": scores}
@@ -205,13 +203,13 @@ def _raters(
 
 
 def _items(
-    ids: pl.Series, files: pl.Series, fields: Sequence[pl.Series], notes: list[str]
+    ids: pl.Series, files: pl.Series, data: Sequence[pl.Series], notes: list[str]
 ) -> pl.Series:
     """Task ids, unless the files number the same data differently. Then, the data itself."""
     best, most = None, (0, 0)
     # Numbers would mislead: a row number starts again in each batch.
-    texts = [f for f in fields if f.cast(pl.Float64, strict=False).count() < f.count()]
-    for field in texts or fields:
+    texts = [f for f in data if f.cast(pl.Float64, strict=False).count() < f.count()]
+    for field in texts or data:
         key = field.str.replace(_UPLOAD, "")
         tasks = pl.DataFrame({"file": files, "id": ids, "key": key}).drop_nulls()
         named = tasks.unique(["file", "key"], keep="first", maintain_order=True)

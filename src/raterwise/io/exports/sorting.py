@@ -4,6 +4,7 @@ import polars as pl
 
 from raterwise.errors import InputError
 from raterwise.io import cells, regions, roles
+from raterwise.io.codes import blanked
 from raterwise.io.questions import Question
 from raterwise.io.table import ReadOptions, Table
 
@@ -14,7 +15,7 @@ def sort_out(question: Question, options: ReadOptions, delimiter: str | None, wh
     rows = question.rows()
     absent = {"skip": pl.lit(None, pl.String), "is_gold": pl.lit(False)}
     rows = rows.with_columns(**{name: absent[name] for name in absent if name not in rows.columns})
-    label = _single(rows["label"], rows["skip"].is_null(), question.tags)
+    label = single(rows["label"], question.tags, rows["skip"].is_null())
     label = label if options.verbatim else cells.read_numbers(label, delimiter, where)
     item, rater = (cells.clean_ids(rows[role], written=True) for role in ("item", "rater"))
     blank = label.is_null()
@@ -54,16 +55,11 @@ def sort_out(question: Question, options: ReadOptions, delimiter: str | None, wh
     return Table(ratings, gold if len(gold) else None, left_out=left_out, notes=tuple(notes))
 
 
-def _single(label: pl.Series, counted: pl.Series, tags: bool) -> pl.Series:
+def single(label: pl.Series, tags: bool, counted: pl.Series | bool = True) -> pl.Series:
     """Lists become single labels unless a rater whose work counts chose several."""
-    if (
-        label.dtype != pl.List
-        or tags
-        or regions.fields(label)
-        or (label.list.len().filter(counted) > 1).any()
-    ):
+    if label.dtype != pl.List or tags or regions.fields(label):
         return label
-    return label.list.first()
+    return label if ((label.list.len() > 1) & counted).any() else label.list.first()
 
 
 def _like(known: pl.Series, label: pl.Series, notes: list[str]) -> pl.Series:
@@ -75,4 +71,4 @@ def _like(known: pl.Series, label: pl.Series, notes: list[str]) -> pl.Series:
     several = known.list.len() > 1
     if several.any():
         notes.append(f"{several.sum():,} gold items accept more than one answer and were not used.")
-    return cells.blanked(known.list.first(), several)
+    return blanked(known.list.first(), several)

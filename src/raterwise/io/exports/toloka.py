@@ -6,6 +6,7 @@ import polars as pl
 
 from raterwise.errors import InputError
 from raterwise.io import cells
+from raterwise.io.codes import blanked
 from raterwise.io.document import Document
 from raterwise.io.exports import base
 from raterwise.io.exports.base import Documents, Format
@@ -44,7 +45,7 @@ def _read(documents: Documents, options: ReadOptions) -> Reading:
     status = cells.word(table[_STATUS])
     work = loaded.work.with_columns(
         item=pl.concat_str([table[key].fill_null("") for key in keys], separator=" | "),
-        skip=cells.blanked(status, status.is_in(["approved", "accepted", "submitted"])),
+        skip=blanked(status, status.is_in(["approved", "accepted", "submitted"])),
     )
 
     def rows(name: str) -> pl.DataFrame:
