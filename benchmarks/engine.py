@@ -11,10 +11,10 @@ import tempfile
 from benchmarks.common import print_table
 
 NO_PREFETCH = """
-import numba, raterwise.engine.prefetch as module
+import numba, raterwise.engine.machine_code, raterwise.engine.prefetch as module
 module.prefetch = numba.njit(lambda array, index: None)
 """
-PUBLIC_CACHE = "import raterwise.engine.compiled as module; module.CHECKED_NUMBA = ()"
+PUBLIC_CACHE = "import raterwise.engine.machine_code as module; module.CHECKED_NUMBA = ()"
 SCIPY_GROUPS = "import scipy.sparse.csgraph"
 JOB = """
 import time
@@ -44,7 +44,7 @@ def seconds(cache: str, **job: object) -> float:
     """Processor time: of a whole small run, or of a large fit. The first run compiles."""
     command, env = (
         [sys.executable, "-c", JOB.format(**job)],
-        os.environ | {"NUMBA_CACHE_DIR": cache},
+        os.environ | {"NUMBA_CACHE_DIR": cache, "RATERWISE_COMPILE": "1"},
     )
     return min(float(subprocess.check_output(command, env=env)) for _ in range(3))
 

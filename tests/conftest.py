@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 
+# So that what is tested does not depend on the clock. test_compiled.py holds the interpreter to it.
+os.environ.setdefault("RATERWISE_COMPILE", "1")
+
 
 def program_among(*names):
     if program := next(filter(None, map(shutil.which, names)), None):

@@ -197,7 +197,7 @@ def switched(changes: dict[str, object], stack: ExitStack) -> None:
     for name, value in changes.items():
         stack.enter_context(patch(f"raterwise.kinds.numbers.{name}", value))
     if any(name.startswith("items.") for name in changes):
-        fresh = numba.njit(error_model="numpy")(items._pool.py_func)
+        fresh = numba.njit(error_model="numpy")(items._pool.function)
         stack.enter_context(patch.object(items, "_pool", fresh))
 
 

@@ -79,9 +79,9 @@ def draw(seed: int, first: int, second: int) -> float:
     """
     bits = np.uint64(seed)
     for key in (np.uint64(first), np.uint64(second)):
-        bits += (key + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        bits = np.uint64(bits + (key + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15))
+        bits = np.uint64((bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9))
+        bits = np.uint64((bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB))
         bits ^= bits >> np.uint64(31)
     return (float(bits >> np.uint64(12)) + 0.5) / 2.0**52
 

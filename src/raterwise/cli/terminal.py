@@ -35,7 +35,6 @@ def _log_slowly() -> Any:
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """Show on standard error what the work inside the block is doing."""
-    from raterwise.engine.compiled import on_first_compile
 
     def announce() -> None:
         print("Compiling for this machine. Later runs skip this step.", file=sys.stderr, flush=True)
@@ -49,7 +48,7 @@ def showing_progress() -> Iterator[None]:
             stack.enter_context(progress.listening(lambda doing: status.update(Text(plain(doing)))))
         else:
             stack.enter_context(progress.listening(_log_slowly()))
-        stack.enter_context(on_first_compile(announce))
+        stack.enter_context(progress.on_first_compile(announce))
         yield
 
 

@@ -100,7 +100,7 @@ def _merge_votes(block: Block, code: Ints, shares: Floats, merged: Block) -> Non
         for n in range(block.start[i], block.start[i + 1]):
             shares[code[block.label[n]]] += block.weight[n]
             if n + 1 == block.start[i + 1] or block.rater[n + 1] != block.rater[n]:
-                total = shares.sum()
+                total = sum(shares)
                 for k in range(len(shares)):
                     if shares[k]:
                         merged.rater[out], merged.label[out] = block.rater[n], k

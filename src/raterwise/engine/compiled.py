@@ -1,70 +1,139 @@
-"""The one way in which raterwise compiles a function."""
+"""Kernels: the loops that raterwise compiles, once that is worth the wait.
 
-from collections.abc import Callable, Iterator, Sized
-from contextlib import contextmanager, suppress
-from functools import cache
-from typing import Any, TypeVar, cast
+Compiling a kernel takes longer than a small job does, so it starts out interpreted. It is compiled
+once the interpreter has had as much time as compiling takes, in this run and earlier ones together.
+That costs at most twice the better choice in hindsight. A large input compiles all its kernels at
+once, and so does a medium one that comes a second time.
+"""
 
-import numba
+import atexit
+import json
+import os
+from collections.abc import Callable, Sized
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, update_wrapper
+from math import inf
+from pathlib import Path
+from time import perf_counter
+from typing import Any, NamedTuple, TypeVar, cast
+
 import numpy as np
-from numba.core import event
+
+from raterwise import __version__
+from raterwise.engine.interpreted import INTERPRETERS, arrays_in
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-CHECKED_NUMBA = ("0.68.",)
-"""The releases whose private cache `_load_quickly` was tested with. Others use the public one."""
 _LEAST_UNROLLED_WORK, _MOST_UNROLLED = 1 << 15, 12
+_TINY_BYTES, _MEDIUM_BYTES, _LARGE_BYTES = 50_000, 250_000, 1_500_000
+"""The arrays of one call, on about 1,000 ratings, 5,000 and 30,000."""
+_TINY_SECONDS = 0.05
+"""A run whose calls are tiny, and take no longer than this, does not even import numba."""
 
 
-def _load_quickly(compiled: Any) -> None:
-    """numba's own cache first imports all that compiling needs: a third of a short run.
-
-    Machine code that was saved needs only numba's memory allocator, unless it hashes text.
-    """
-    from numba.core.runtime import rtsys
-
-    store = compiled._cache
-
-    def load_overload(signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with store._guard_against_spurious_io_errors():
-            return store._load_overload(signature, context)
-
-    store.load_overload = load_overload
+@dataclass
+class _Run:
+    compiles_all: bool = os.environ.get("RATERWISE_COMPILE") == "1"
+    seconds: float = 0.0
+    """That all the kernels have spent in the interpreter."""
 
 
-def _forget_stale(compiled: Any) -> None:
-    """numba unpickles an old index before it checks its date, and a type in it may be gone."""
-    store = compiled._cache
-    load, flush = store.load_overload, store.flush
+_run = _Run()
 
-    def load_overload(*args: Any, **options: Any) -> Any:
-        try:
-            return load(*args, **options)
-        except (AttributeError, ImportError):
-            flush()
-            return None
 
-    store.load_overload = load_overload
+def compile_from_now_on() -> None:
+    """For a process that will run for long, and would rather wait now than pause later."""
+    _run.compiles_all = True
+
+
+class _Use(NamedTuple):
+    """What the interpreter has done for a kernel."""
+
+    seconds: float
+    """Infinite once the kernel is compiled."""
+    sizes: list[int]
+    """Of its medium calls, in bytes. One that recurs in a later run is taken for the same input."""
+
+
+class Kernel:
+    """A function that runs in the interpreter or as machine code, with the same result."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self.function = function
+        self._seconds, self._sizes = 0.0, set[int]()
+        self._interpreters = INTERPRETERS
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+    @cached_property
+    def compiled(self) -> Any:
+        from raterwise.engine.machine_code import dispatcher
+
+        return dispatcher(self.function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba takes this for inside another kernel."""
+        return self.compiled._numba_type_
+
+    @cached_property
+    def _earlier(self) -> _Use:
+        """The use in earlier runs. It is kept beside the machine code, and added to at exit."""
+        earlier = _Use(0.0, [])
+        if folder := self.compiled.stats.cache_path:
+            name = f"{self.function.__module__}.{self.function.__name__}-{__version__}.json"
+            with suppress(OSError, ValueError, TypeError):
+                earlier = _Use(*json.loads(Path(folder, name).read_bytes()))
+            if earlier.seconds < inf:
+                atexit.register(self._save_use, Path(folder, name), earlier)
+        return earlier
+
+    def _save_use(self, path: Path, earlier: _Use) -> None:
+        use = _Use(earlier.seconds + self._seconds, [*self._sizes.union(earlier.sizes)])
+        with suppress(OSError):
+            path.write_text(json.dumps(use))
+
+    def _allowance(self, size: int) -> float:
+        """The seconds that the interpreter may take over a call on so many bytes."""
+        compiling = 0.2 + len(self.function.__code__.co_code) / 4000
+        if not _run.compiles_all and size < _TINY_BYTES and _run.seconds < _TINY_SECONDS:
+            return compiling
+        earlier = self._earlier
+        if size > _LARGE_BYTES or size in earlier.sizes:
+            compile_from_now_on()
+        elif size > _MEDIUM_BYTES:
+            self._sizes.add(size)
+        return 0 if _run.compiles_all else compiling - earlier.seconds - self._seconds
+
+    def __call__(self, *args: Any) -> Any:
+        for interpreter in self._interpreters:
+            allowed = self._allowance(sum(array.nbytes for array in arrays_in(args)))
+            if allowed <= 0:
+                break
+            began = perf_counter()
+            try:
+                return interpreter.attempt(self.function, args, allowed)
+            except Exception:  # A fault of the kernel's own will show again below.
+                self._interpreters = INTERPRETERS[INTERPRETERS.index(interpreter) + 1 :]
+            finally:
+                self._seconds += perf_counter() - began
+                _run.seconds += perf_counter() - began
+        self._interpreters, self._seconds = (), inf
+        return self.compiled(*args)
 
 
 def kernel(function: F) -> F:
-    """Compile on first use, keep the machine code on disk, and release the GIL while running.
+    """Make a function of arrays and numbers a `Kernel`. It takes positional arguments only.
 
-    Kernels run on ordinary threads, because numba's own `parallel=True` breaks forked children
-    and concurrent callers. Division by zero gives inf or NaN, as in NumPy.
+    Its machine code is kept on disk, and releases the GIL. Kernels run on ordinary threads,
+    because numba's own `parallel=True` breaks forked children and concurrent callers. Division by
+    zero gives inf or NaN, as in NumPy. Arithmetic that is meant to wrap needs `np.uint64` around
+    each step.
     """
-    # No kernel is called from C, and that entry point would only take time to compile.
-    options: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        compiled = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # No folder can be written: compile on each run.
-        return cast(F, numba.njit(**options)(function))
-    if numba.__version__.startswith(CHECKED_NUMBA):
-        _load_quickly(compiled)
-    with suppress(AttributeError):  # A release that keeps its cache elsewhere goes without.
-        _forget_stale(compiled)
-    return cast(F, compiled)
+    return cast(F, Kernel(function))
 
 
 def unrolled(length: int, work: int) -> Sized:
@@ -75,19 +144,3 @@ def unrolled(length: int, work: int) -> Sized:
     """
     worthwhile = work >= _LEAST_UNROLLED_WORK and length <= _MOST_UNROLLED
     return (0,) * length if worthwhile else np.empty(length)
-
-
-@contextmanager
-def on_first_compile(tell: Callable[[], None]) -> Iterator[None]:
-    """Call `tell` once, if anything inside the block is compiled and not found on disk."""
-    once = cache(tell)
-
-    class Listener(event.Listener):
-        def on_start(self, _: event.Event) -> None:
-            once()
-
-        def on_end(self, _: event.Event) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
-        yield

@@ -16,7 +16,7 @@ from raterwise.engine.compiled import kernel
 def _checksums(block: Block, items: Ints, text: Array, ends: Ints, sums: Ints) -> None:
     """Of each item's id, which ends at `ends` in `text`, and of who said what on it."""
     for at, i in enumerate(items):
-        turn = 0
+        turn = np.int64(0)
         for n in range(ends[at - 1] if at else 0, ends[at]):
             turn = (turn + text[n] + 1) * 48271 % 2147483647
             turn ^= turn >> 15

@@ -9,6 +9,7 @@ from typing import Any
 
 from raterwise.campaign.campaign import Campaign
 from raterwise.campaign.events import Settings
+from raterwise.engine.compiled import compile_from_now_on
 from raterwise.errors import InputError, examples, require
 
 LOOPBACK = "127.0.0.1"
@@ -114,6 +115,7 @@ def _listening(host: str, port: int) -> socket.socket:
 
 def _rehearse(settings: Settings) -> None:
     """A policy compiles some of its code only once answers have come, so give it made-up ones."""
+    compile_from_now_on()
     domain = settings.domain
     rehearsal = Campaign(
         range(20), range(3), policy=settings.policy.name, budget=40, **domain.options

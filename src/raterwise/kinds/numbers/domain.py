@@ -116,7 +116,8 @@ class Scale(Domain):
 def _closeness(start: Ints, values: Floats, gold: Floats, width: float) -> Floats:
     near = np.empty(len(values))
     for i in range(len(gold)):
-        centre = values[start[i] : start[i + 1]].mean() if np.isnan(gold[i]) else gold[i]
+        own = values[start[i] : start[i + 1]]
+        centre = sum(own) / len(own) if np.isnan(gold[i]) else gold[i]
         for n in range(start[i], start[i + 1]):
             near[n] = 1 - abs(values[n] - centre) / width
     return near

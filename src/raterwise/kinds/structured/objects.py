@@ -71,30 +71,30 @@ def common_area(a: Floats, b: Floats) -> Floats:
 
 
 @kernel
-def _one_to_one(pair: Ints, one: Ints, other: Ints, score: Floats, kept: Bools) -> None:
-    """Keep, within each pair of answers, the best links that share no mark."""
-    low = 0
-    while low < len(pair):
-        high, clash = low + 1, False
-        while high < len(pair) and pair[high] == pair[low]:
-            clash |= one[high] == one[high - 1] or other[high] <= other[high - 1]
-            high += 1
-        if clash:
-            base = other[low:high].min()
-            taken = np.zeros(one[high - 1] - one[low] + 1, np.bool_)
-            partnered = np.zeros(other[low:high].max() - base + 1, np.bool_)
-            for n in low + np.argsort(-score[low:high], kind="mergesort"):
-                kept[n] = not (taken[one[n] - one[low]] or partnered[other[n] - base])
-                if kept[n]:
-                    taken[one[n] - one[low]] = partnered[other[n] - base] = True
-        low = high
+def _take_in_turn(turns: Ints, pair: Ints, one: Ints, other: Ints, last: Ints, kept: Bools) -> None:
+    """`last` has, for each mark on either side, the pair in which it was last taken."""
+    for n in turns:
+        kept[n] = last[0, one[n]] != pair[n] and last[1, other[n]] != pair[n]
+        if kept[n]:
+            last[0, one[n]] = last[1, other[n]] = pair[n]
+
+
+def _one_to_one(pair: Ints, one: Ints, other: Ints, score: Floats) -> Bools:
+    """Which are, within each pair of answers, the best links that share no mark."""
+    kept = np.ones(len(pair), bool)
+    clashes = (pair[1:] == pair[:-1]) & ((one[1:] == one[:-1]) | (other[1:] <= other[:-1]))
+    if len(turns := np.flatnonzero(np.isin(pair, pair[1:][clashes], kind="table"))):
+        turns = turns[np.lexsort((-score[turns], pair[turns]))]
+        last = np.full((2, max(one.max(), other.max()) + 1), -1)
+        _take_in_turn(turns, pair, one, other, last, kept)
+    return kept
 
 
 def matched(kind: "Parts", marks: Marks, a: Ints, b: Ints) -> tuple[Ints, Links]:
     """Match the marks of each answer in `a` with those of the one in `b`, greedily."""
     pair, one, other = touching(marks.start, marks.bounds, a, b)
-    overlap, kept = kind.overlap(marks, one, other), np.ones(len(pair), bool)
-    _one_to_one(pair, one, other, _worth(marks, Links(one, other, overlap)), kept)
+    overlap = kind.overlap(marks, one, other)
+    kept = _one_to_one(pair, one, other, _worth(marks, Links(one, other, overlap)))
     kept &= overlap > 0
     return pair[kept], Links(one[kept], other[kept], overlap[kept])
 
