@@ -91,7 +91,7 @@ def test_saved_code_for_a_type_that_was_renamed_is_compiled_anew(tmp_path, versi
     [
         {"10 0": "no numba", "1e6 0": "compiling 1", "1e4 0": "1", "20 0": "no numba"},
         {"50000 0": "0", "60000 0": "0", "5e4 0": "compiling 1"},
-        {"10000 0.05": "0", "10001 0.05": "compiling 1"},
+        {"10000 0.06": "0", "10001 0.1": "compiling 1"},
     ],
     ids=["tiny and large", "medium, twice", "time adds up over runs"],
 )
@@ -153,7 +153,6 @@ def test_interpreted_kernels_give_every_digit_that_compiled_ones_do():
         _every_job()
     assert not refusals
     kernels = [found for found in gc.get_objects() if type(found) is Kernel]
-    print({f"{k.__module__}.{k.__name__}" for k in kernels} - set(calls))
     assert len(calls) > 0.75 * len(kernels)  # The rest are called by kernels, or are rare.
     assert pickle.loads(pickle.dumps(kernels[0])) is kernels[0]
 

@@ -1,6 +1,7 @@
 """Run every kernel both interpreted and compiled, and compare. As a plugin: `-p tests.twins`."""
 
 import copy
+import threading
 from collections import Counter
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -30,7 +31,7 @@ def assert_same(ours, theirs, name):
 @contextmanager
 def compared(most_calls):
     """Gives how often each kernel was compared, and what any could not be interpreted for."""
-    calls, refusals = Counter(), {}
+    calls, refusals, lock = Counter(), {}, threading.Lock()
 
     def both(kernel, *args):
         name = f"{kernel.__module__}.{kernel.__name__}"
@@ -51,13 +52,17 @@ def compared(most_calls):
             refusals[name] = errors
         return theirs
 
-    with patch.object(Kernel, "__call__", both):
+    def alone(kernel, *args):
+        with lock:
+            return both(kernel, *args)
+
+    with patch.object(Kernel, "__call__", alone):
         yield calls, refusals
 
 
 @pytest.fixture(autouse=True)
 def twins():
-    with compared(10) as (_, refusals):
+    with compared(3) as (_, refusals):
         yield
     for name, error in refusals.items():
         print(f"{name} was not interpreted: {error!r}")

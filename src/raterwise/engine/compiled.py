@@ -9,6 +9,7 @@ once, and so does a medium one that comes a second time.
 import atexit
 import json
 import os
+import threading
 from collections.abc import Callable, Sized
 from contextlib import suppress
 from dataclasses import dataclass
@@ -40,6 +41,8 @@ class _Run:
 
 
 _run = _Run()
+_one_at_a_time = threading.Lock()
+"""Threads may share out an array, and an attempt that fails puts back the whole of it."""
 
 
 def compile_from_now_on() -> None:
@@ -64,6 +67,7 @@ class Kernel:
         self.function = function
         self._seconds, self._sizes = 0.0, set[int]()
         self._interpreters = INTERPRETERS
+        """Those still worth trying."""
 
     def __reduce__(self) -> str:
         return self.function.__qualname__
@@ -92,7 +96,8 @@ class Kernel:
         return earlier
 
     def _save_use(self, path: Path, earlier: _Use) -> None:
-        use = _Use(earlier.seconds + self._seconds, [*self._sizes.union(earlier.sizes)])
+        seconds = earlier.seconds + self._seconds if self._interpreters else inf
+        use = _Use(seconds, [*self._sizes.union(earlier.sizes)])
         with suppress(OSError):
             path.write_text(json.dumps(use))
 
@@ -109,19 +114,20 @@ class Kernel:
         return 0 if _run.compiles_all else compiling - earlier.seconds - self._seconds
 
     def __call__(self, *args: Any) -> Any:
-        for interpreter in self._interpreters:
-            allowed = self._allowance(sum(array.nbytes for array in arrays_in(args)))
-            if allowed <= 0:
-                break
-            began = perf_counter()
-            try:
-                return interpreter.attempt(self.function, args, allowed)
-            except Exception:  # A fault of the kernel's own will show again below.
-                self._interpreters = INTERPRETERS[INTERPRETERS.index(interpreter) + 1 :]
-            finally:
-                self._seconds += perf_counter() - began
-                _run.seconds += perf_counter() - began
-        self._interpreters, self._seconds = (), inf
+        while self._interpreters:
+            with _one_at_a_time:
+                allowed = self._allowance(sum(array.nbytes for array in arrays_in(args)))
+                if allowed <= 0 or not self._interpreters:
+                    self._interpreters = ()
+                    break
+                began = perf_counter()
+                try:
+                    return self._interpreters[0].attempt(self.function, args, allowed)
+                except Exception:  # A fault of the kernel's own will show again below.
+                    self._interpreters = self._interpreters[1:]
+                finally:
+                    self._seconds += (took := perf_counter() - began)
+                    _run.seconds += took
         return self.compiled(*args)
 
 

@@ -9,7 +9,6 @@ import ast
 import builtins
 import inspect
 import math
-import threading
 from collections.abc import Callable, Iterator
 from functools import cache
 from time import perf_counter
@@ -26,7 +25,7 @@ _EXACT_FUNCTIONS = (
 _EXACT_METHODS = ("copy", "max", "min", "reshape")
 """Not `sum` or `mean`: NumPy adds in pairs, and numba in order."""
 
-_attempt = threading.local()
+_attempt = SimpleNamespace(deadline=0.0)
 
 
 class _Record(np.void):
@@ -191,5 +190,5 @@ def _names_in(code: CodeType) -> Iterator[str]:
         yield from _names_in(inner)
 
 
-INTERPRETERS = Interpreter(views=True), Interpreter(views=False)
+INTERPRETERS: tuple[Interpreter, ...] = Interpreter(views=True), Interpreter(views=False)
 """In the order in which they are tried."""
