@@ -127,7 +127,9 @@ def test_an_attempt_that_fails_changes_nothing(interpreter, function):
 
 def _every_job():
     crowd = rw.simulate.crowd(40, 9, classes=3, seed=1)
-    ratings = pl.concat([crowd.ratings, crowd.ratings.head(9).with_columns(label=pl.col("label") * 0)])
+    ratings = pl.concat(
+        [crowd.ratings, crowd.ratings.head(9).with_columns(label=pl.col("label") * 0)]
+    )
     noise = pl.Series(np.random.default_rng(0).random(len(ratings)))
     numbers = ratings.with_columns(label=pl.col("label") + noise)
     sources = [

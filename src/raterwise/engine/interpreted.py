@@ -17,6 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from raterwise.engine.scratch import scratch
+
 _CREATORS = ("empty", "full", "ones", "zeros")
 _EXACT_FUNCTIONS = (
     *("argmax", "argsort", "array", "isnan", "sqrt", "inf", "nan"),
@@ -28,11 +30,11 @@ _EXACT_METHODS = ("copy", "max", "min", "reshape")
 _attempt = SimpleNamespace(deadline=0.0)
 
 
-class _Record(np.void):
+class _Record(np.void):  # type: ignore[misc]
     """A record whose fields are attributes, also one that is named like a method, as `item` is."""
 
-    __getattribute__ = np.void.__getitem__  # type: ignore[assignment]
-    __setattr__ = np.void.__setitem__  # type: ignore[assignment]
+    __getattribute__ = np.void.__getitem__
+    __setattr__ = np.void.__setitem__
 
 
 @cache
@@ -148,6 +150,8 @@ class Interpreter:
             return float(value) if self.views else np.float64(value)
         if value is np:
             return self._numpy
+        if value is scratch:
+            return self._creator(scratch)
         if value is np.uint64:
             return _unsigned
         return self._plain(value.__wrapped__) if hasattr(value, "__wrapped__") else value

@@ -7,11 +7,12 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import event
+from numba.core import cgutils, event
 from numba.extending import lower_builtin, type_callable
 
 from raterwise import progress
 from raterwise.engine.prefetch import prefetch
+from raterwise.engine.scratch import scratch
 
 CHECKED_NUMBA = ("0.68.",)
 """The releases whose private cache `_load_quickly` was tested with. Others use the public one."""
@@ -78,6 +79,19 @@ def _emit_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any
     address = builder.bitcast(builder.gep(data, [args[1]]), pointer)
     builder.call(hint, [address, flag(0), flag(3), flag(1)])  # To read, keep, and as data.
     return context.get_dummy_value()
+
+
+@type_callable(scratch)
+def _type_scratch(_context: Any) -> Any:
+    return lambda sized: types.CPointer(types.float64)
+
+
+@lower_builtin(scratch, types.Any)
+def _emit_scratch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    number, (sized,) = context.get_value_type(types.float64), signature.args
+    if isinstance(sized, types.BaseTuple):
+        return cgutils.alloca_once(builder, number, len(sized))
+    return builder.alloca(number, context.make_array(sized)(context, builder, args[0]).nitems)
 
 
 class _Announcer(event.Listener):
