@@ -9,12 +9,11 @@ import numpy as np
 import polars as pl
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from markupsafe import Markup
 
 import raterwise as rw
 from raterwise.analysis import holdout as gold
 from raterwise.kinds.classes.view import confusions
-from raterwise.report.page import render_report
+from raterwise.report.page import report
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.slow]
 
@@ -180,7 +179,7 @@ def test_a_large_input_is_refitted_on_a_sample_and_says_so(crowd, monkeypatch):
     result = rw.aggregate(crowd.ratings, gold=crowd.gold(30))
     check = gold.check_gold(result.findings)
     assert (len(check.held.rows), check.sampled < 200) == (30, True)
-    assert f"saw only {check.sampled} items" in render_report(result.findings)
+    assert f"saw only {check.sampled} items" in report(result.findings).html()
 
 
 def test_a_method_without_confidence_claims_none(crowd, show):
@@ -294,19 +293,12 @@ def test_confusions_match_a_plain_count(crowd):
     assert {(names[a], names[b]): n for a, b, n in confusions(result.findings).rows()} == expected
 
 
-def test_a_caller_may_add_a_title_and_a_block():
-    page = render_report(None, title="<A> & B", top=Markup("<p id=own></p>"))
-    assert "<h1>&lt;A&gt; &amp; B</h1>" in page
-    assert "<p id=own>" in page
-    assert "<p id=own>" not in render_report(None, top="<p id=own>")
-
-
 def test_the_page_ignores_and_keeps_the_callers_settings_on_any_thread(pairs):
     found = rw.aggregate(pairs).findings
-    expected = render_report(found)
+    expected = report(found).html()
     with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path", "font.size": 30}):
         with ThreadPoolExecutor(2) as pool:
-            assert list(pool.map(render_report, [found] * 2)) == [expected] * 2
+            assert list(pool.map(lambda f: report(f).html(), [found] * 2)) == [expected] * 2
         assert matplotlib.rcParams["font.size"] == 30
 
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from itertools import pairwise
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from raterwise.analysis.scores import CONFIDENT, HeldOut
-from raterwise.display.wording import percent, shorten, shorten_apart, width_of
+from raterwise.display.wording import as_text, percent, shorten, shorten_apart, width_of
 from raterwise.engine.blocks import Array
 from raterwise.intervals import wilson
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.ticker import Locator
 
 BLUE, PALE, ORANGE, GREY, INK = "#2563a8", "#a9c4e4", "#c8511b", "#8793a3", "#1c2733"
 SOFT, RULE, GRID = "#4d5b6b", "#c5cdd8", "#e6eaf0"
@@ -58,7 +59,7 @@ def _brief(value: float, _position: float = 0) -> str:
     return f"{value / size:,g}{suffix}"
 
 
-def _round_ticks(whole: bool = False) -> Any:
+def _round_ticks(whole: bool = False) -> Locator:
     from matplotlib.ticker import MaxNLocator
 
     return MaxNLocator(6, integer=whole, steps=[1, 2, 5, 10])
@@ -124,39 +125,20 @@ def confidence(axes: Axes, values: Array) -> None:
     _counting(axes, "Items")
 
 
-def named_intervals(axes: Axes, rows: pl.DataFrame, what: str, reach: float = 0) -> None:
-    """A row for each name, value, low, high and colour. The scale goes at least to `reach`."""
-    axes.update_datalim([(reach, 0)])
-    places, colours = np.arange(len(rows)), rows["colour"].to_list()
-    axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.hlines(places, rows["low"].to_numpy(), rows["high"].to_numpy(), colours, lw=3, alpha=0.4)
-    axes.scatter(rows["value"].to_numpy(), places, 28, colours, zorder=3, linewidths=0)
-    name_rows(axes, shorten_apart(rows["name"].to_list(), 22))
-    axes.xaxis.set_major_locator(_round_ticks())
-    axes.grid(True, axis="x")
-    axes.set_xlabel(what)
-
-
-def named_shares(axes: Axes, rows: pl.DataFrame, what: str) -> None:
-    """`named_intervals` on a scale of percentages."""
-    named_intervals(axes, rows, what, 1)
-    axes.xaxis.set_major_formatter(_PERCENT)
-
-
 def forest(
-    axes: Axes, rows: pl.DataFrame, what: str, shares: bool, line: float | None = None
+    axes: Axes, rows: pl.DataFrame, what: str, shares: bool = False, span: tuple[float, ...] = ()
 ) -> None:
-    """A row for each name, estimate, low and high. Those not clearly above `line` are grey."""
-    places = np.arange(len(rows))
-    value, low, high = rows.select("estimate", "low", "high").to_numpy().T
-    colours = [BLUE if line is None or end > line else GREY for end in low]
+    """A row for each name, value, low, high and colour. The scale takes in all of `span`."""
+    places, colours = np.arange(len(rows)), rows["colour"].to_list()
+    value, low, high = rows.select("value", "low", "high").to_numpy().T
     axes.figure.set(figheight=(height := max(3.2, 0.7 + 0.22 * len(rows))))
     axes.figure.subplots_adjust(bottom=0.52 / height, top=1 - 0.1 / height)
-    if line is not None:
-        axes.axvline(line, color=GREY, linewidth=0.8)
+    if span:
+        axes.update_datalim([(end, 0) for end in span])
+        axes.axvline(0, color=GREY, linewidth=0.8)
     axes.hlines(places, low, high, colours, lw=3, alpha=0.4)
     axes.scatter(value, places, 28, colours, zorder=3, linewidths=0)
-    name_rows(axes, shorten_apart(rows["name"].to_list(), 22))
+    name_rows(axes, shorten_apart(as_text(rows["name"]).to_list(), 22))
     axes.locator_params("x", nbins=4, steps=[1, 2, 5, 10])
     if shares:
         axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}%")

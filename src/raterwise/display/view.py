@@ -1,7 +1,7 @@
 """How a kind's findings are shown. This base is for labels that come with a confidence."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -12,6 +12,7 @@ from raterwise.analysis.findings import Findings
 from raterwise.analysis.holdout import GoldCheck
 from raterwise.analysis.scores import CONFIDENT
 from raterwise.display import plots
+from raterwise.display.attention import raters_to_look_at
 from raterwise.display.wording import as_text, number, percent, shorten, shorten_apart
 from raterwise.errors import count
 from raterwise.intervals import interval_name
@@ -19,8 +20,6 @@ from raterwise.intervals import interval_name
 MOST_BARS = 10
 _HALF_TRUSTED = 15
 """The number of known answers at which half of their correction to the accuracy is made."""
-_WEAK = 0.25
-"""How far a rater's whole interval must lie below the typical rating's reliability."""
 HIDDEN = "Each known answer was hidden from the fit that labelled it."
 
 
@@ -49,9 +48,9 @@ class Panel(NamedTuple):
     """Draws on the Matplotlib axes that it is given."""
 
 
-def panel(title: str, caption: str, plot: Callable[..., None], *args: Any) -> Panel:
-    """The panel that `plot(axes, *args)` draws."""
-    return Panel(title, caption, lambda axes: plot(axes, *args))
+def panel(title: str, caption: str, plot: Callable[..., None], *args: Any, **options: Any) -> Panel:
+    """The panel that `plot(axes, *args, **options)` draws."""
+    return Panel(title, caption, lambda axes: plot(axes, *args, **options))
 
 
 class Cell(NamedTuple):
@@ -65,6 +64,16 @@ class Column(NamedTuple):
     title: str
     cells: list[Cell]
     numeric: bool = False
+
+
+class Listing(NamedTuple):
+    title: str
+    caption: str
+    columns: list[Column]
+
+    @property
+    def rows(self) -> list[tuple[Cell, ...]]:
+        return list(zip(*(column.cells for column in self.columns), strict=True))
 
 
 class Piece(NamedTuple):
@@ -96,8 +105,15 @@ def texts(column: pl.Series, room: int = 100) -> list[str]:
     return ["" if text is None else shorten(text, room) for text in as_text(column)]
 
 
-def rating_counts(table: pl.DataFrame) -> Column:
-    return Column("Ratings", [Cell(f"{size:,.0f}") for size in table["ratings"]], numeric=True)
+def figures(
+    title: str, values: Iterable[Any], form: Callable[[Any], str] = "{:,}".format
+) -> Column:
+    """A column of counts, or of other numbers in a `form` of their own."""
+    return Column(title, [Cell("–" if x is None else form(x)) for x in values], numeric=True)
+
+
+def commonest(labels: pl.Series) -> pl.DataFrame:
+    return labels.drop_nulls().value_counts().sort("count", "label", descending=[True, False])
 
 
 def with_intervals(title: str, rows: pl.DataFrame, name: str, scale: float | None) -> Column:
@@ -127,6 +143,14 @@ class View:
     @property
     def interval(self) -> str:
         return interval_name(self.found.ratings.level)
+
+    def between(
+        self, low: float | None, high: float | None, form: Callable[[float], str] = percent
+    ) -> str:
+        """The interval in brackets, to follow its estimate."""
+        if low is None or high is None:
+            return ""
+        return f" ({self.interval} {form(low)} to {form(high)})"
 
     @staticmethod
     def amount(value: float) -> str:
@@ -161,7 +185,7 @@ class View:
             (right, low, high), size = held.accuracy, len(held.rows)
             basis = (
                 f"On {count(size, 'known answer')}, hidden from the fit, {percent(right)} were "
-                f"right ({self.interval} {percent(low or 0)} to {percent(high or 0)})."
+                f"right{self.between(low, high)}."
             )
             if sure is None or (claimed := held.rows.select(pl.mean("confidence")).item()) is None:
                 sure = right
@@ -188,32 +212,7 @@ class View:
 
     @cached_property
     def attention(self) -> pl.DataFrame:
-        """The raters to look at, the busiest first: the flagged, then habits, then the weak."""
-        raters = self.found.raters.sort("ratings", descending=True, maintain_order=True)
-        judged = raters.filter(pl.col("flag").is_null()).drop_nulls("reliability")
-        habits = judged.drop("reason").join(self.habits(), "rater", maintain_order="left")
-        by_rating = judged.sort("reliability")
-        middle = by_rating["ratings"].cum_sum().search_sorted(by_rating["ratings"].sum() // 2)
-        typical = by_rating["reliability"][middle] if len(judged) else 0
-        below = pl.format(
-            "Reliability {}, where {} is typical.",
-            pl.col("reliability").round(2),
-            pl.lit(round(typical, 2)),
-        )
-        weak = judged.filter(pl.col("high") < typical - _WEAK).with_columns(reason=below)
-        groups = (
-            raters.filter(plots.damning()),
-            habits.with_columns(flag=pl.lit("mix-up")),
-            weak.with_columns(flag=pl.lit("weak")),
-        )
-        return pl.concat(groups, how="diagonal").unique("rater", keep="first", maintain_order=True)
-
-    def habits(self) -> pl.DataFrame:
-        """rater and reason, for those who keep making one mistake that others do not."""
-        return self.found.raters.select("rater", "reason").clear()
-
-    def first_cards(self) -> list[Card]:
-        return []
+        return raters_to_look_at(self.found)
 
     def labels_card(self) -> Card:
         summary, question = self.found.summary, "Labels called sure"
@@ -258,10 +257,9 @@ class View:
 
     def item_columns(self, rows: pl.DataFrame) -> list[Column]:
         """What a list of items shows after their ids."""
-        labels = Column("Label", [Cell(text or "–") for text in texts(rows["label"], 40)])
-        sure = [Cell("–" if share is None else percent(share)) for share in rows["confidence"]]
-        columns = [labels, rating_counts(rows), Column("Sure", sure, True)]
-        return columns if has(rows, "confidence") else columns[:2]
+        labels = texts(self.found.kind.in_brief(rows["label"]), 60)
+        sure = [figures("Sure", rows["confidence"], percent)] * has(rows, "confidence")
+        return [Column("Label", [Cell(text or "–") for text in labels]), *sure]
 
     def exhibits(self) -> Iterator[Exhibit]:
         yield from ()
@@ -270,11 +268,14 @@ class View:
         """Those that come before the raters' reliabilities."""
         yield from ()
 
+    def sureness(self, meaning: str) -> Panel:
+        values = self.found.items["confidence"].drop_nulls().to_numpy()
+        caption = f"The further right, {meaning}."
+        return panel("How sure the labels are", caption, plots.confidence, values)
+
     def panels(self) -> Iterator[Panel]:
         if self.found.summary["confident"] is not None:
-            caption = "The further right, the likelier the label is to be the true one."
-            values = self.found.items["confidence"].drop_nulls().to_numpy()
-            yield panel("How sure the labels are", caption, plots.confidence, values)
+            yield self.sureness("the likelier the label is to be the true one")
         if self.check and (error := self.check.held.calibration_error) is not None:
             held, plain = self.check.held, self.check.baseline.accuracy.value
             caption = f"What you gain by keeping only the surest labels. {HIDDEN}"
@@ -295,9 +296,5 @@ class View:
             yield panel("The labels", caption, plots.bars, names, counts.to_numpy(), "Items")
 
     def label_counts(self) -> pl.DataFrame:
-        """label and count, the commonest first."""
-        sizes = self.counted_labels().drop_nulls().value_counts()
-        return sizes.sort("count", "label", descending=[True, False])
-
-    def counted_labels(self) -> pl.Series:
-        return self.found.items["label"]
+        """label and count, in the order in which they are shown."""
+        return commonest(self.found.items["label"])

@@ -3,16 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
 
 import polars as pl
 
-from raterwise.display.view import Card, Panel
+from raterwise.display.view import Card, Listing, Panel
 from raterwise.io.table import Library
-from raterwise.io.write import atomic, protect
-from raterwise.report.listings import Listing
+from raterwise.io.write import protect
 from raterwise.results.outputs import Content, write_files
 
 MOST_LINES = 30
@@ -27,7 +27,7 @@ def listed(values: Any) -> list[Any]:
 
 def titled(title: str, texts: Iterable[str], total: int) -> list[tuple[str, str]]:
     """The first lines of a table of `total` rows, under one title."""
-    shown = [text for text, _ in zip(texts, range(MOST_LINES), strict=False)]
+    shown = list(islice(texts, MOST_LINES))
     shown += [f"and {total - MOST_LINES:,} more"] * (total > MOST_LINES)
     return [("" if at else title, text) for at, text in enumerate(shown)]
 
@@ -80,24 +80,22 @@ class Answer(ABC):
 
     def report(self, path: str | PathLike[str]) -> Path:
         """Write one self-contained HTML page."""
-        from raterwise.report.canvas import draw
-        from raterwise.report.page import render_page
+        from raterwise.report.canvas import drawn
+        from raterwise.report.layout import Page
 
         protect([path := Path(path).expanduser()], self.inputs)
         cards, listings, panels = self._page()
-        content = {
-            "headline": self.headline,
-            "notes": self.notes,
-            "answers": cards,
-            "listings": listings,
-            "shown": MOST_LINES,
-            "panels": [(title, caption, draw(plot)) for title, caption, plot in panels],
-            "methods": self.methods.splitlines(),
-        }
-        page = render_page(content, self.name.title())
-        with atomic(path) as draft:
-            draft.write_text(page, encoding="utf-8")
-        return path
+        page = Page(
+            self.name.title(),
+            self.headline,
+            notes=self.notes,
+            cards=cards,
+            listings=listings,
+            unfolded=MOST_LINES,
+            plots=list(map(drawn, panels)),
+            methods=self.methods,
+        )
+        return page.write(path)
 
     def __repr__(self) -> str:
         return "\n".join(f"{title:<11}{text}" for title, text in self.lines())

@@ -16,7 +16,7 @@ from raterwise.data.coding import positions
 from raterwise.data.ratings import Ratings, concatenated, is_answer, item_of
 from raterwise.display import plots
 from raterwise.display.citations import with_references
-from raterwise.display.view import Card, Cell, Column, Panel, panel, texts
+from raterwise.display.view import Card, Cell, Column, Listing, Panel, figures, panel, texts
 from raterwise.display.wording import number, percent
 from raterwise.engine.blocks import Floats
 from raterwise.errors import InputError, count, examples
@@ -31,7 +31,7 @@ from raterwise.estimates.answer import MOST_LINES, Answer, listed, titled
 from raterwise.forks import refuse_if_forked
 from raterwise.intervals import LEVEL, checked_level, interval_name, wilson
 from raterwise.kinds.base import Kind
-from raterwise.report.listings import MOST_ROWS, Listing
+from raterwise.report.listings import MOST_ROWS
 from raterwise.results.reading import ReadKeywords, Request, takes_reading
 
 _SHARES = "accuracy", "sensitivity", "specificity", "consistency"
@@ -248,7 +248,7 @@ class Audit(Answer):
             Column(name.title(), [self._cell(row, name) for row in rows], True)
             for name in self._measured
         ]
-        sizes = Column("Items", [Cell(f"{row['items']:,}") for row in rows], True)
+        sizes = figures("Items", table["items"])
         caption = f"Each figure is above its {interval}."
         listings = [Listing("The judges' measures", caption, [names, sizes, *columns])]
         best = ", ".join(f"{c.title} {c.cells[0].text}" for c in columns).capitalize()
@@ -266,13 +266,12 @@ class Audit(Answer):
             )
             columns = [Column("Judge", [Cell(row["name"], row["verdict"]) for row in rows])]
             for name, title in ("winning_rate", "Winning rate"), ("advantage", "Advantage"):
-                cells = [Cell("–" if x is None else f"{x:.2f}") for x in table[name]]
-                columns.append(Column(title, cells, True))
+                columns.append(figures(title, table[name], "{:.2f}".format))
             listings.insert(0, Listing("The alternative annotator test", caption, columns))
         panels = []
         for name in self._measured:
-            shown = table.select("name", estimate=name, low=f"{name}_low", high=f"{name}_high")
-            shown = shown.drop_nulls().head(MOST_LINES)
+            shown = table.select("name", value=name, low=f"{name}_low", high=f"{name}_high")
+            shown = shown.drop_nulls().head(MOST_LINES).with_columns(colour=pl.lit(plots.BLUE))
             args = shown, name.title(), name in _SHARES
             panels.append(panel(name.title(), f"Each line is a {interval}.", plots.forest, *args))
         return cards, listings, panels

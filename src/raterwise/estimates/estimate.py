@@ -15,7 +15,7 @@ from raterwise.data.ratings import Ratings
 from raterwise.data.trusted import trusting
 from raterwise.display import plots
 from raterwise.display.citations import with_references
-from raterwise.display.view import Card, Cell, Column, Panel, panel
+from raterwise.display.view import Card, Cell, Column, Listing, Panel, figures, panel
 from raterwise.display.wording import shorten
 from raterwise.errors import InputError, examples
 from raterwise.estimates import wording
@@ -25,11 +25,9 @@ from raterwise.estimates.study import MOST_COMPARED, OWN_COLUMNS, Study
 from raterwise.forks import refuse_if_forked
 from raterwise.intervals import LEVEL, checked_level, interval_name
 from raterwise.io.battles import prompt_column
-from raterwise.report.listings import Listing
+from raterwise.report.listings import MOST_ROWS
 from raterwise.results.predictions import named, read_predictions
 from raterwise.results.reading import ReadKeywords, Request, takes_reading
-
-_MOST_ROWS = 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,7 +78,7 @@ class Estimate(Answer):
     def _tables(self) -> dict[str, pl.DataFrame]:
         study = self.study
         tables = {"": study.table, "-overall": study.overall}
-        tables["-to-label"] = study.to_label(None if study.width else 10 * _MOST_ROWS)
+        tables["-to-label"] = study.to_label(None if study.width else 10 * MOST_ROWS)
         first, second = np.triu_indices(len(study.keys) * self._compared, 1)
         names = pl.Series(wording.names(study.keys), dtype=pl.String)
         rows = study.differences if self._compared else study.overall.select(OWN_COLUMNS[:3])[:0]
@@ -92,7 +90,7 @@ class Estimate(Answer):
         """The highest groups: name, their figures, and `behind`, the first one's lead over each."""
         study = self.study
         rows = study.table.drop(study.keys.columns).with_row_index()
-        rows = rows.sort("estimate", descending=True, maintain_order=True).head(_MOST_ROWS)
+        rows = rows.sort("estimate", descending=True, maintain_order=True).head(MOST_ROWS)
         order, behind = rows["index"].to_numpy(), pl.Series([None] * len(rows))
         if self._compared:
             ends = study.figures.differences(order[0] + 0 * order, order, self.level)
@@ -119,10 +117,8 @@ class Estimate(Answer):
     def _lines(self) -> Iterator[tuple[str, str]]:
         study, rows = self.study, self._ranked.rows(named=True)
         if study.by:
-            yield (
-                "Overall",
-                self._sentence(study.overall.row(0, named=True) | {"name": "All items"}),
-            )
+            overall = study.overall.row(0, named=True) | {"name": "All items"}
+            yield "Overall", self._sentence(overall)
         title = "Groups" if study.by else "Overall"
         yield from titled(title, map(self._sentence, rows), len(study.table))
         if self._compared:
@@ -138,24 +134,25 @@ class Estimate(Answer):
             Column(", ".join(study.keys.columns), [Cell(row["name"]) for row in rows]),
             Column("Estimate", [self._cell(row) for row in rows], True),
         ]
-        for name, title in {"items": "Items", "gold": "Gold", "more": "More gold"}.items():
-            if name in rows[0]:
-                counts = ["–" if row[name] is None else f"{row[name]:,}" for row in rows]
-                columns.append(Column(title, list(map(Cell, counts)), True))
+        counts = {"items": "Items", "gold": "Gold", "more": "More gold"}
+        columns += [figures(counts[own.name], own) for own in self._ranked if own.name in counts]
         shown, rate = self._ranked.head(MOST_LINES), study.sample.of is not None
         caption = f"Each line is a {interval}."
         if len(study.table) > MOST_LINES:
             caption += f" These are the highest {MOST_LINES} of {len(study.table):,} groups."
         what = what[0].upper() + what[1:]
-        panels = [panel(what, caption, plots.forest, shown, what, rate)]
+        dots = shown.with_columns(value="estimate", colour=pl.lit(plots.BLUE))
+        panels = [panel(what, caption, plots.forest, dots, what, rate)]
         if self._compared:
             cards.append(Card("The highest", rows[0]["name"], "", f"{self._lead(rows[1])}."))
             leads = [self._cell(row["behind"], lead=True) for row in rows]
             columns.insert(2, Column("Behind the highest", leads, True))
             caption = f"Its lead over each of the others, with a {interval}. Grey may be chance."
+            clear = pl.when(pl.col("low") > 0).then(pl.lit(plots.BLUE))
             gaps = shown[1:].select("name", "behind").unnest("behind")
+            gaps = gaps.with_columns(value="estimate", colour=clear.otherwise(pl.lit(plots.GREY)))
             title = f"How far {shorten(rows[0]['name'], 40)} leads"
-            panels.append(panel(title, caption, plots.forest, gaps, "Difference", rate, 0))
+            panels.append(panel(title, caption, plots.forest, gaps, "Difference", rate, (0,)))
         caption = f"The highest first, each above its {interval}."
         return cards, [Listing("Estimates", caption, columns)], panels
 

@@ -9,9 +9,8 @@ from raterwise.estimates.sample import Sample, crossed
 
 def _slack(sample: Sample, group: Ints, filled: Floats, unknown: Bools) -> Floats:
     ends = filled - sample.scale.low, sample.scale.high - filled
-    return np.array([np.bincount(group, unknown * end) for end in ends]).clip(0) / np.bincount(
-        group
-    )
+    sums = np.array([np.bincount(group, unknown * end) for end in ends])
+    return sums.clip(0) / np.bincount(group)
 
 
 def corrected(sample: Sample, group: Ints, stratum: Ints, cluster: Ints) -> Figures:

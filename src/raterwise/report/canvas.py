@@ -4,15 +4,14 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable
 
 from markupsafe import Markup
 from matplotlib import style
-from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from raterwise.display.plots import BLUE, GREY, GRID, INK, ORANGE, PALE, RULE, SOFT
+from raterwise.display.view import Panel
 
 # Small enough for the text to stay legible when a phone's width scales it.
 _INCHES = 4.7, 3.2
@@ -55,16 +54,16 @@ _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 _one_at_a_time = threading.Lock()
 
 
-def draw(plot: Callable[[Axes], None]) -> Markup:
-    """Call `plot` on fresh axes, and give an `svg` element."""
+def drawn(panel: Panel) -> tuple[str, str, Markup]:
+    """Its title, its caption and an `svg` element."""
     text = io.StringIO()
     with _one_at_a_time, style.context(_STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(_INCHES)
-        plot(figure.add_subplot())
+        panel.plot(figure.add_subplot())
         FigureCanvasSVG(figure).print_svg(text, metadata=_NO_METADATA)
     svg = text.getvalue()
     # A page needs no XML prologue or namespaces, and the plots in it would share group ids.
     svg = re.sub(r' xmlns(:\w+)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)
     svg = _COLOUR.sub(lambda colour: f"var(--{_VARIABLES[colour[0]]}, {colour[0]})", svg)
-    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg))
+    return panel.title, panel.caption, Markup(re.sub(r'<g id="[^"]*"', "<g", svg))

@@ -41,7 +41,7 @@ def _on_gold(view: View, check: GoldCheck) -> Card:
         return view.gold_score(value or 0, check, score or 0)
 
     text = f"On {count(len(check.held.rows), 'known answer')}, hidden from the fit"
-    text += "." if low is None else f" ({view.interval} {shown(low)} to {shown(high)})."
+    text += f"{view.between(low, high, shown)}."
     if view.found.method != kind.baseline():
         text += f" {view.baseline} gets {shown(plain)}."
     if check.sampled:
@@ -53,4 +53,4 @@ def _on_gold(view: View, check: GoldCheck) -> Card:
 
 def cards(view: View) -> list[Card]:
     on_gold = [_on_gold(view, view.check)] if view.check else []
-    return [*view.first_cards(), view.labels_card(), _raters(view), _doubts(view), *on_gold]
+    return [view.labels_card(), _raters(view), _doubts(view), *on_gold]

@@ -1,10 +1,9 @@
 """The page's two short tables: raters to look at, and items to rate again."""
 
-from typing import NamedTuple
-
 import polars as pl
 
-from raterwise.display.view import Cell, Column, View, rating_counts, texts, with_intervals
+from raterwise.display.attention import unflagged
+from raterwise.display.view import Cell, Column, Listing, View, figures, texts, with_intervals
 from raterwise.display.wording import as_text
 from raterwise.results.review import about, votes
 
@@ -13,23 +12,13 @@ _LEAST_RELIABLE = 5
 _MOST_TEXTS, _ROOM = 3, 300
 
 
-class Listing(NamedTuple):
-    title: str
-    caption: str
-    columns: list[Column]
-
-    @property
-    def rows(self) -> list[tuple[Cell, ...]]:
-        return list(zip(*(column.cells for column in self.columns), strict=True))
-
-
-def raters_to_look_at(view: View) -> Listing | None:
+def raters_listing(view: View) -> Listing | None:
     rows, title, most = view.attention, "Raters to look at", MOST_ROWS
     caption = "This is a reason to read their work, and not proof of bad faith."
     if len(rows) > most:
         caption += f" These are the first {most:,} of {len(rows):,}."
     if rows.is_empty():
-        rows = view.found.raters.filter(pl.col("flag").is_null()).drop_nulls("reliability")
+        rows = unflagged(view.found.raters)
         if rows.is_empty():
             return None
         rows = rows.sort("reliability", maintain_order=True)
@@ -39,7 +28,7 @@ def raters_to_look_at(view: View) -> Listing | None:
     who = texts(rows["rater"]), texts(rows["reason"], _ROOM), texts(rows["flag"])
     names = Column("Rater", [Cell(*cell) for cell in zip(*who, strict=True)])
     reliability = with_intervals("Reliability", rows, "reliability", 1)
-    return Listing(title, caption, [names, rating_counts(rows), reliability])
+    return Listing(title, caption, [names, figures("Ratings", rows["ratings"]), reliability])
 
 
 def _wordiest(columns: list[pl.Series]) -> list[pl.Series]:
@@ -49,18 +38,17 @@ def _wordiest(columns: list[pl.Series]) -> list[pl.Series]:
     return [columns[at] for at in sorted(ranked[:_MOST_TEXTS])]
 
 
-def items_to_rate_again(view: View) -> Listing | None:
+def items_listing(view: View) -> Listing | None:
     found = view.found
     rows = view.doubtful(found.review(10 * MOST_ROWS)).head(MOST_ROWS)
     if rows.is_empty():
         return None
-    under, columns = _wordiest(about(found, rows["item"])), view.item_columns(rows)
+    under = _wordiest(about(found, rows["item"]))
     if (said := votes(found, rows["item"])) is not None:
         under.append("Votes: " + said)
-        columns = [column for column in columns if column.title != "Ratings"]
     lines = zip(*(texts(column, _ROOM) for column in (rows["item"], *under)), strict=True)
     items = Column("Item", [Cell(name, "\n".join(filter(None, rest))) for name, *rest in lines])
     caption = "First come those where another rating would help most."
     if len(rows) < view.n_doubtful:
         caption += f" These are {len(rows):,} of {view.n_doubtful:,}."
-    return Listing("Items to rate again", caption, [items, *columns])
+    return Listing("Items to rate again", caption, [items, *view.item_columns(rows)])

@@ -2,15 +2,14 @@
 
 from raterwise.analysis.findings import Findings
 from raterwise.report.cards import cards
-from raterwise.report.templating import templates
+from raterwise.report.layout import templates
 from raterwise.report.verdict import verdict
 from raterwise.results.summary import headline
 
 
-def notebook_html(findings: Findings) -> str:
+def notebook_html(found: Findings) -> str:
     """The report's answers, without its plots or refits. It takes the notebook's own colours."""
-    summary, view = findings.summary, findings.kind.view(findings)
-    page = templates.get_template("notebook.html")
-    return page.render(
+    summary, view = found.summary, found.kind.view(found)
+    return templates.get_template("notebook.html").render(
         headline=headline(summary), summary=summary, claim=verdict(view).claim, answers=cards(view)
     )

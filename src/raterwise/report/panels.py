@@ -9,7 +9,6 @@ from raterwise.analysis.findings import Findings
 from raterwise.display import plots
 from raterwise.display.plots import damning
 from raterwise.display.view import MOST_BARS, Panel, View, has, panel
-from raterwise.display.wording import as_text
 from raterwise.errors import count
 
 
@@ -24,8 +23,7 @@ def _reliability(view: View) -> Iterator[Panel]:
     rows = rows.rename({"reliability": "value"})
     caption = f"1 {view.perfect}, and 0 is no better than guessing. Lines are {view.interval}s."
     if total <= plots.MOST_NAMED:
-        named = rows.with_columns(name=as_text(rows["rater"]))
-        plot: tuple = plots.named_intervals, named, "Reliability", 1
+        plot: tuple = plots.forest, rows.with_columns(name="rater"), "Reliability", False, (0, 1)
     else:
         plot = plots.ranked_intervals, rows, "Reliability", "Raters, the most reliable first", 1
     if total > len(rows):

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-import polars as pl
-
+from raterwise.display.attention import unflagged
 from raterwise.display.view import Claim, View, texts
 from raterwise.errors import count
 
@@ -20,7 +19,7 @@ class Verdict(NamedTuple):
 def _who(view: View) -> list[tuple[str, str]]:
     rows = view.attention
     if rows.is_empty():
-        judged = view.found.raters.filter(pl.col("flag").is_null())["reliability"].count()
+        judged = len(unflagged(view.found.raters))
         return [("", "Nobody stands out." if judged else "There is too little to judge by.")]
     top = rows.head(_MOST_NAMED)
     named = zip(texts(top["rater"], 40), texts(top["reason"], 300), strict=True)

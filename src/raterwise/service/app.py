@@ -7,7 +7,8 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse, RedirectResponse
+from jinja2 import FileSystemLoader
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from raterwise import __version__
@@ -15,13 +16,15 @@ from raterwise.campaign.answers import Conflict
 from raterwise.campaign.campaign import Campaign
 from raterwise.campaign.events import StoreError
 from raterwise.errors import InputError
-from raterwise.service import messages, routes
+from raterwise.report.layout import templates
+from raterwise.service import messages
 from raterwise.service.batcher import WriteBatcher
+from raterwise.service.routes import acting, rating, results
 
 MOST_BYTES = 64 * 1024
 
 _PAGES = Path(__file__).with_name("pages")
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_TYPES = {".css": "text/css", ".js": "text/javascript"}
 _HEADERS = [
     (b"cache-control", b"no-store"),
     (b"referrer-policy", b"no-referrer"),
@@ -60,26 +63,26 @@ def create_app(campaign: Campaign, media: Path | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys([InputError, RequestValidationError, StoreError], _refuse),
     )
-    batcher = WriteBatcher(campaign)
-    for router in (
-        routes.for_raters(batcher, media),
-        routes.for_acting(batcher),
-        routes.for_results(batcher, campaign),
-    ):
-        app.include_router(router, prefix="/api", responses=_REFUSALS)
-    files = {"": _PAGES / "rate.html"}
+    app.state.batcher, app.state.fits = WriteBatcher(campaign), results.Fits(campaign)
+    app.state.media = media
+    for group in (rating, acting, results):
+        app.include_router(group.routes, prefix="/api", responses=_REFUSALS)
+    add = partial(app.add_route, include_in_schema=False)
     for path in _PAGES.iterdir():
-        files[path.name.removesuffix(".html")] = path
-        if path.suffix == ".html":
-            app.add_route(f"/{path.stem}/", partial(_back_to, path.stem), include_in_schema=False)
-    for name, path in files.items():
-        app.add_route(f"/{name}", partial(_page, path), include_in_schema=False)
+        if path.suffix in _TYPES:
+            add(f"/{path.name}", partial(_file, path.read_bytes(), _TYPES[path.suffix]))
+    pages = templates.overlay(loader=FileSystemLoader(_PAGES))
+    for name in ("rate", "join", "status"):
+        html = pages.get_template(f"{name}.html").render(page=name)
+        for address in [f"/{name}"] + ["/"] * (name == "rate"):
+            add(address, partial(_file, html.encode(), "text/html"))
+        add(f"/{name}/", partial(_back_to, name))
     app.add_middleware(_WithHeaders)
     return app
 
 
-async def _page(path: Path, request: Request) -> Response:
-    return FileResponse(path, media_type=_TYPES[path.suffix])
+async def _file(content: bytes, media_type: str, request: Request) -> Response:
+    return Response(content, media_type=media_type)
 
 
 async def _back_to(page: str, request: Request) -> Response:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from raterwise.campaign.campaign import Campaign
-from raterwise.service.caller import Caller
 
 T = TypeVar("T")
 Job = Callable[[], object]
@@ -22,14 +21,7 @@ class WriteBatcher:
         self._waiting: list[tuple[Job, asyncio.Future[Any]]] = []
         self._working: asyncio.Task[None] | None = None
 
-    async def do(self, token: str, job: Callable[[Caller], T]) -> T:
-        return await self.run(lambda campaign: job(Caller(campaign, token)))
-
-    async def as_owner(self, token: str, job: Callable[[Campaign], T]) -> T:
-        return await self.do(token, lambda caller: job(caller.as_owner()))
-
     async def run(self, job: Callable[[Campaign], T]) -> T:
-        """For a job that checks its own token."""
         future = asyncio.get_running_loop().create_future()
         self._waiting.append((lambda: job(self._campaign), future))
         self._working = self._working or asyncio.create_task(self._work())

@@ -9,14 +9,11 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import polars as pl
-from markupsafe import Markup
 
 from raterwise.errors import InputError
+from raterwise.report.layout import Page
 from raterwise.results.outputs import REPORT, WORKBOOK
 from raterwise.results.result import Result
-
-TOP = "<!-- status -->"
-"""Where the counts go in a report. Users' text is escaped, so it cannot hold this."""
 
 
 class Estimates(NamedTuple):
@@ -30,11 +27,10 @@ def as_estimates(result: Result) -> Estimates:
     return Estimates(found.items, found.raters, found.confusions)
 
 
-def as_report(result: Result | None) -> str:
-    from raterwise.report.page import render_report
+def as_report(result: Result) -> Page:
+    from raterwise.report.page import report
 
-    findings = result.findings if result else None
-    return render_report(findings, title="Campaign status", top=Markup(TOP))
+    return report(result.findings)
 
 
 def as_results(result: Result) -> str:

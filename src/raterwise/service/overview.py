@@ -1,24 +1,36 @@
-"""Counts and spend, as the top of the report that `/api/report` gives."""
+"""Counts and spend, on the page that `/api/report` gives."""
 
 import polars as pl
-from jinja2 import PackageLoader
 
 from raterwise.campaign.outcome import Status, money_like
-from raterwise.report.templating import templates
-from raterwise.service.messages import Basis
-
-_MOST_RATERS = 200
-
-_templates = templates.overlay(loader=PackageLoader("raterwise.service"))
+from raterwise.display.view import Card, Cell, Column, Listing, figures, texts
+from raterwise.report.layout import Page
+from raterwise.report.listings import MOST_ROWS
 
 
-def overview_html(status: Status, spend: pl.DataFrame, basis: Basis) -> str:
-    busiest = spend.sort("spent", "ratings", descending=True, maintain_order=True)
-    return _templates.get_template("overview.html").render(
-        status=status,
-        basis=basis,
-        raters=busiest.head(_MOST_RATERS).to_dicts(),
-        more=max(len(spend) - _MOST_RATERS, 0),
-        count="{:,}".format,
-        money=money_like(spend, status),
+def status_page(status: Status, spend: pl.DataFrame, report: Page | None) -> Page:
+    money, page = money_like(spend, status), report or Page("")
+    limit = "with no budget set" if status.budget is None else f"of {money(status.budget)}"
+    pending = f"{status.pending:,} more pending, worth {money(status.reserved)}."
+    cards = [
+        Card("Spent", money(status.spent), limit, ""),
+        Card("Items rated", f"{status.rated_items:,}", f"of {status.items:,}", ""),
+        Card("Ratings", f"{status.ratings:,}", "", pending),
+    ]
+    rows = spend.sort("spent", "ratings", descending=True, maintain_order=True).head(MOST_ROWS)
+    who = zip(texts(rows["rater"]), rows["standing"], strict=True)
+    columns = [
+        Column("Rater", [Cell(name, badge=now * (now != "active")) for name, now in who]),
+        figures("Ratings", rows["ratings"] + rows["imported"]),
+        figures("Skipped", rows["skipped"]),
+        figures("Price", rows["price"], money),
+        figures("Spent", rows["spent"], money),
+    ]
+    caption = f"The export lists all {len(spend):,}." * (len(spend) > len(rows))
+    late = f"Late answers kept aside: {status.late:,}. Raise the budget to count them."
+    return page._replace(
+        title="Campaign status",
+        notes=[late] * bool(status.late),
+        cards=[*cards, *page.cards],
+        listings=[Listing("Spend by rater", caption, columns), *page.listings],
     )

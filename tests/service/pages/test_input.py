@@ -66,6 +66,16 @@ def test_a_digit_that_starts_a_longer_step_waits_however_slow_the_typist(start, 
     assert labels(s) == [10]
 
 
+@pytest.mark.parametrize(("items", "rest"), [("ab", ".5\n"), ("ab", ",5\n"), ("a", ".5\n")])
+def test_a_decimal_mark_after_a_pause_goes_on_with_the_same_number(start, page, items, rest):
+    s = start(list(items), ["ana"], scale=(0, 5))
+    rating(page, s)
+    page.keyboard.type("3")
+    expect(page.locator("#rated")).to_have_text("1 rated")
+    page.keyboard.type(rest, delay=100)
+    assert settled(page, s) == [3.5]
+
+
 @pytest.mark.parametrize("name", ["yes", "Skip"])
 def test_clicks_300_ms_apart_count_once(start, page, name):
     s = start()

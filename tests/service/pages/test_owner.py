@@ -111,7 +111,6 @@ def test_stale_results_say_so_beside_live_counts(start, page, monkeypatch):
     give(s, {"ana": {"b": "no"}})
     expect(page.locator(".gauges")).to_contain_text("3 with 3 imported")
     expect(page.locator(".basis")).to_contain_text("out of date: they rest on 2 ratings")
-    assert "out of date" in s.call("owner", "report", wait=False).text
 
 
 def test_an_open_list_stays_open_when_a_rating_arrives(start, page):

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from raterwise.analysis.findings import Findings
-from raterwise.analysis.flags import LEAST_RATINGS
 from raterwise.analysis.holdout import GoldCheck
 from raterwise.analysis.scores import share_of
 from raterwise.data.coding import positions
@@ -19,8 +18,6 @@ from raterwise.intervals import interval_name
 
 _MOST_CLASSES_IN_MATRIX = 12
 _ENOUGH_GOLD = 10
-_HABIT, _HABIT_Z = 0.2, 4
-"""A habit is this much commoner than expected, and so many standard errors."""
 
 
 def _answered(block: Block, rows: pl.DataFrame, classes: pl.Series) -> pl.DataFrame:
@@ -85,37 +82,12 @@ def _recall(found: Findings, check: GoldCheck | None) -> Iterator[Panel]:
         plots.GREY: " Grey is what the probabilities lead one to expect, which gold would test.",
     }
     caption += "".join(text for colour, text in meanings.items() if colour in table["colour"])
-    named = table.with_columns(name=as_text(classes.gather(table["code"])))
-    yield panel("How much of each class is found", caption, plots.named_shares, named, "Recall")
-
-
-def _habits(found: Findings) -> pl.DataFrame:
-    """A mix-up is expected as often as the others make it, or as this rater errs elsewhere."""
-    size, wrong = pl.col("count"), pl.col("count") * (pl.col("truth") != pl.col("answer"))
-    seen = size.sum().over("rater", "truth")
-    others = (size.sum().over("truth", "answer") - size) / (size.sum().over("truth") - seen + 1)
-    elsewhere = wrong.sum().over("rater") - wrong.sum().over("rater", "truth")
-    elsewhere /= size.sum().over("rater") - seen + 1
-    usual = pl.max_horizontal(others, elsewhere).clip(0.05, 0.95)
-    excess = pl.col("probability") - usual
-    z = excess / (usual * (1 - usual) / seen).sqrt()
-    cells = found.confusions.with_columns(others=others, z=z)
-    cells = cells.filter(wrong > 0, excess > _HABIT, z > _HABIT_Z, seen >= LEAST_RATINGS)
-    reason = pl.format(
-        "Calls about {}% of the “{}” items “{}”, where the others do so on {}%.",
-        (100 * pl.col("probability")).round().cast(int),
-        "truth",
-        "answer",
-        (100 * pl.col("others")).round().cast(int),
-    )
-    return cells.sort("z").unique("rater", keep="last").select("rater", reason=reason)
+    plot = plots.forest, table.with_columns(name=classes.gather(table["code"])), "Recall"
+    yield panel("How much of each class is found", caption, *plot, shares=True, span=(0, 1))
 
 
 class ClassView(View):
     baseline = "Majority vote"
-
-    def habits(self) -> pl.DataFrame:
-        return _habits(self.found)
 
     def panels(self) -> Iterator[Panel]:
         yield from super().panels()

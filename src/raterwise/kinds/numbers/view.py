@@ -17,7 +17,6 @@ from raterwise.display.view import (
     View,
     has,
     panel,
-    rating_counts,
     with_intervals,
 )
 from raterwise.display.wording import number, percent
@@ -83,22 +82,13 @@ class IntervalView(View):
         return wide, f"over {_WIDE} times as uncertain as is typical"
 
     def item_columns(self, rows: pl.DataFrame) -> list[Column]:
-        return [
-            rating_counts(rows),
-            with_intervals(self.noun.title(), rows, "label", _typical_width(rows)),
-        ]
+        return [with_intervals(self.noun.title(), rows, "label", _typical_width(rows))]
 
     def panels(self) -> Iterator[Panel]:
         if len(width := _widths(self.found.items)):
-            plot = (
-                plots.histogram,
-                width.to_numpy() / 2,
-                f"Half of the {self.interval} (±)",
-                "Items",
-            )
-            yield panel(
-                "How precise the estimates are", "The further left, the more precise.", *plot
-            )
+            title, caption = "How precise the estimates are", "The further left, the more precise."
+            what = f"Half of the {self.interval} (±)"
+            yield panel(title, caption, plots.histogram, width.to_numpy() / 2, what, "Items")
 
 
 class NumberView(IntervalView):

@@ -8,25 +8,15 @@ import polars as pl
 from raterwise.analysis.findings import Findings
 from raterwise.display import plots
 from raterwise.display.plots import BLUE
-from raterwise.display.view import Card, Claim, Panel, panel
+from raterwise.display.view import Claim, Column, Panel, figures, panel
 from raterwise.display.wording import as_text, shorten
 from raterwise.errors import count
 from raterwise.kinds.numbers.view import IntervalView
 
 
-def _best(items: pl.DataFrame) -> Card:
-    """The winner of the largest group that comparisons link."""
-    ranked = items.filter(group=1)
-    rivals = int((ranked["high"][1:] >= ranked["low"][0]).sum())
-    text = f"The lead is open: its interval overlaps with {count(rivals, 'other')}."
-    name = shorten(as_text(ranked["item"])[0], 28)
-    text = text if rivals else "Its interval is above all others."
-    return Card("The item ranked first", name, "", text)
-
-
 def _leaders(axes: Any, rows: pl.DataFrame) -> None:
     """The scores, with each item's range of ranks beside it and any raw score as a ring."""
-    plots.named_intervals(axes, rows.with_columns(name=as_text(rows["item"])), "Score")
+    plots.forest(axes, rows.with_columns(name="item"), "Score", span=(0,))
     places = range(len(rows))
     if "raw" in rows:
         axes.scatter(rows["raw"], places, 28, "none", edgecolors=plots.ORANGE, zorder=4)
@@ -34,7 +24,6 @@ def _leaders(axes: Any, rows: pl.DataFrame) -> None:
     beside = axes.secondary_yaxis("right", ylabel="Possible ranks")
     beside.set_yticks(places, ranks)
     beside.spines[:].set_visible(False)
-    axes.locator_params("x", nbins=4)
     axes.figure.subplots_adjust(right=0.92 - 0.018 * max(map(len, ranks)))
 
 
@@ -66,11 +55,16 @@ class PairView(IntervalView):
         return f"rank {min(labels)} to {max(labels)}"
 
     def claim(self) -> Claim:
-        best = _best(self.found.items)
-        return Claim(f"\u2068{best.figure}\u2069 ranks first.", best.text)
+        """The winner of the largest group that comparisons link."""
+        ranked = self.found.items.filter(group=1)
+        rivals = int((ranked["high"][1:] >= ranked["low"][0]).sum())
+        basis = f"The lead is open: its interval overlaps with {count(rivals, 'other')}."
+        sentence = f"\u2068{shorten(as_text(ranked['item'])[0], 28)}\u2069 ranks first."
+        return Claim(sentence, basis if rivals else "Its interval is above all others.")
 
-    def first_cards(self) -> list[Card]:
-        return [_best(self.found.items)]
+    def item_columns(self, rows: pl.DataFrame) -> list[Column]:
+        """With the number of comparisons, since a list of votes would say nothing."""
+        return [figures("Ratings", rows["ratings"]), *super().item_columns(rows)]
 
     def first_panels(self) -> Iterator[Panel]:
         return _ranking(self.found, self.interval)

@@ -10,6 +10,7 @@ import polars as pl
 from raterwise.analysis.findings import Findings
 from raterwise.data.coding import positions
 from raterwise.io import cells, columns, runs
+from raterwise.kinds.structured.groups import beside
 
 Part = dict[str, Any]
 
@@ -45,7 +46,7 @@ def _images(found: Findings, items: pl.DataFrame) -> pl.DataFrame:
         id=pl.int_range(1, pl.len() + 1), file_name=pl.col("item").cast(pl.String)
     )
     if (about := found.ratings.about.items()) is not None:
-        about = about[pl.Series(positions(items["item"], about["item"])).replace(-1, None)]
+        about = beside(about, items["item"])
         for name in ("image", "file_name"):
             if column := columns.spelled(about.columns, name):
                 images = images.with_columns(

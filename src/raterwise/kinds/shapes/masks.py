@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -103,11 +103,10 @@ class Masks(Whole):
         return label
 
     def in_brief(self, labels: pl.Series) -> pl.Series:
-        given = labels.drop_nulls()
-        sizes = [count(size, "pixel") for size in self.of(given, None, "").sizes.tolist()]
-        return pl.Series([None] * len(labels), dtype=pl.String).scatter(
-            labels.is_not_null().arg_true(), sizes
-        )
+        def area(mask: dict[str, Any]) -> str:
+            return count(int(runs.from_text(mask["counts"])[1::2].sum()), "pixel")
+
+        return pl.Series([mask and area(mask) for mask in labels], dtype=pl.String)
 
     @cached_property
     def edges(self) -> Edges:

@@ -34,20 +34,16 @@ def _shapely() -> Any:
 
 
 def _corners(points: pl.Series) -> Floats:
-    return (
-        points.explode(empty_as_null=False).explode(empty_as_null=False).to_numpy().reshape(-1, 2)
-    )
+    each = points.explode(empty_as_null=False)
+    return each.explode(empty_as_null=False).to_numpy().reshape(-1, 2)
 
 
 def _outlines(points: pl.Series) -> Array:
     """Each has at least three points."""
-    xy = _corners(points)
+    if points.is_empty():
+        return np.zeros(0, object)
     owner = np.repeat(np.arange(len(points)), points.list.len())
-    return (
-        _shapely().polygons(_shapely().linearrings(xy, indices=owner))
-        if len(xy)
-        else owner.astype(object)
-    )
+    return _shapely().polygons(_shapely().linearrings(_corners(points), indices=owner))
 
 
 def _enclosed(outlines: Array) -> Array:

@@ -31,48 +31,25 @@ def _as_image(axes: "Axes") -> None:
     axes.yaxis.set_inverted(True)
 
 
-def _outlines(axes: "Axes", dispute: Dispute, with_classes: bool) -> None:
-    for answer in dispute.answers:
-        for part in answer.head(_MOST_DRAWN):
-            axes.fill(
-                *_outline(part).T, facecolor="none", edgecolor=BLUE, alpha=0.55, linewidth=0.8
-            )
-    for part in (kept := dispute.label[0].head(_MOST_DRAWN)):
-        axes.fill(*(points := _outline(part)).T, facecolor="none", edgecolor=ORANGE, linewidth=2)
-        if with_classes and len(kept) <= _MOST_NAMED:
-            x, y = points.min(axis=0)
-            axes.text(x, y, shorten(part["label"], 16), color=INK, size=9, va="bottom")
-    _as_image(axes)
-
-
-def _masks(axes: "Axes", dispute: Dispute) -> None:
-    height, width = dispute.label[0]["size"]
-    y, x = (np.unique(np.linspace(-1, n, _MOST_DOTS).round().astype(int)) for n in (height, width))
-    within = np.outer((y >= 0) & (y < height), (x >= 0) & (x < width))
-
-    def pixels(masks: pl.Series) -> Iterator[Any]:
-        for mask in masks:
-            ends = runs.from_text(mask["counts"]).cumsum()
-            if (
-                inside := within * (np.searchsorted(ends, x * height + y[:, None], "right") % 2)
-            ).any():
-                yield inside
-
-    for inside in pixels(dispute.answers):
-        axes.contourf(x, y, inside, [0.5, 1], colors=[PALE], alpha=0.3)
-        axes.contour(x, y, inside, [0.5], colors=[BLUE], linewidths=0.6)
-    for inside in pixels(dispute.label):
-        axes.contour(x, y, inside, [0.5], colors=[ORANGE], linewidths=2)
-    _as_image(axes)
-
-
 class ShapeView(StructuredView):
     likeness = "an overlap"
     score = "Overlap with gold"
     most_disputes = 4
 
     def plot(self, axes: "Axes", dispute: Dispute) -> None:
-        _outlines(axes, dispute, len(self.kind.classes) > 1)
+        for answer in dispute.answers:
+            for part in answer.head(_MOST_DRAWN):
+                axes.fill(
+                    *_outline(part).T, facecolor="none", edgecolor=BLUE, alpha=0.55, linewidth=0.8
+                )
+        for part in (kept := dispute.label[0].head(_MOST_DRAWN)):
+            axes.fill(
+                *(points := _outline(part)).T, facecolor="none", edgecolor=ORANGE, linewidth=2
+            )
+            if len(self.kind.classes) > 1 and len(kept) <= _MOST_NAMED:
+                x, y = points.min(axis=0)
+                axes.text(x, y, shorten(part["label"], 16), color=INK, size=9, va="bottom")
+        _as_image(axes)
 
     def first_panels(self) -> Iterator[Panel]:
         for dispute in self.disputes:
@@ -85,4 +62,22 @@ class ShapeView(StructuredView):
 
 class MaskView(ShapeView):
     def plot(self, axes: "Axes", dispute: Dispute) -> None:
-        _masks(axes, dispute)
+        height, width = dispute.label[0]["size"]
+        y, x = (
+            np.unique(np.linspace(-1, n, _MOST_DOTS).round().astype(int)) for n in (height, width)
+        )
+        within = np.outer((y >= 0) & (y < height), (x >= 0) & (x < width))
+
+        def pixels(masks: pl.Series) -> Iterator[Any]:
+            for mask in masks:
+                ends = runs.from_text(mask["counts"]).cumsum()
+                inside = within * (np.searchsorted(ends, x * height + y[:, None], "right") % 2)
+                if inside.any():
+                    yield inside
+
+        for inside in pixels(dispute.answers):
+            axes.contourf(x, y, inside, [0.5, 1], colors=[PALE], alpha=0.3)
+            axes.contour(x, y, inside, [0.5], colors=[BLUE], linewidths=0.6)
+        for inside in pixels(dispute.label):
+            axes.contour(x, y, inside, [0.5], colors=[ORANGE], linewidths=2)
+        _as_image(axes)

@@ -38,11 +38,8 @@ def conll_lines(items: pl.DataFrame, known: Passages | None) -> Iterator[str]:
         for at, token in places:
             while spans and spans[-1]["end"] <= at:
                 spans.pop()
-            inside = spans and spans[-1]["start"] <= at
-            tag = (
-                f"{'B' if spans[-1]['start'] == at else 'I'}-{spans[-1]['label']}"
-                if inside
-                else "O"
-            )
+            tag = "O"
+            if spans and (start := spans[-1]["start"]) <= at:
+                tag = f"{'B' if start == at else 'I'}-{spans[-1]['label']}"
             yield "\t".join(re.sub(r"\s", "_", cell) or "_" for cell in (token, tag)) + "\n"
         yield "\n"

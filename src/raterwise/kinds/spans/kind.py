@@ -87,10 +87,8 @@ class Spans(Parts):
         run = np.cumsum(np.append(True, ~follows))
         spans = {"item": item[answer], "start": bounds[:, 0], "end": bounds[:, 2], "run": run}
         given = pl.DataFrame(spans).with_row_index("at").filter(rated)
-        whole, pieces = (
-            given.select("item", "start", "end").unique(),
-            given.filter(pl.len().over("run") > 1),
-        )
+        whole = given.select("item", "start", "end").unique()
+        pieces = given.filter(pl.len().over("run") > 1)
         firsts = pieces.drop("end").join(whole, on=["item", "start"])
         joins = firsts.join(pieces.select("run", "end", last="at"), on=["run", "end"])
         kept, reached = np.ones(len(answer), bool), -1

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from raterwise.data.coding import positions
 from raterwise.io import cells, columns
+from raterwise.kinds.structured import groups
 
 _TEXTS = ("text", "sentence", "document", "passage", "content", "Input.text")
 
@@ -17,18 +17,15 @@ class Passages(NamedTuple):
     by_token: bool
 
     def beside(self, items: pl.Series) -> pl.DataFrame:
-        """The rows of these items, null for those that are not known."""
-        return self.rows[pl.Series(positions(items, self.rows["item"])).replace(-1, None)]
+        return groups.beside(self.rows, items)
 
     def quoted(self, spans: pl.DataFrame) -> pl.Series | None:
         """What each of the rows of item, start and end covers."""
         rows = self.beside(spans["item"]).with_columns(spans.select("start", "end"))
-        size = pl.col("end") - pl.col("start")
+        size = rows["end"] - rows["start"]
         if "tokens" in rows:
-            return rows.select(pl.col("tokens").list.slice("start", size).list.join(" "))[:, 0]
-        return (
-            rows.select(pl.col("text").str.slice("start", size))[:, 0] if "text" in rows else None
-        )
+            return rows.select(pl.col("tokens").list.slice("start", pl.lit(size)).list.join(" "))[:, 0]
+        return rows["text"].str.slice(rows["start"], size) if "text" in rows else None
 
 
 def passages(about: pl.DataFrame | None, spans: pl.DataFrame) -> Passages | None:
@@ -43,14 +40,10 @@ def passages(about: pl.DataFrame | None, spans: pl.DataFrame) -> Passages | None
     text, tokens, unit, length = column(*_TEXTS), column("tokens"), column("unit"), column("length")
     text = text if text is not None and text.dtype == pl.String else None
     tokens = None if tokens is None else cells.read_lists(tokens)
-    listed = tokens is not None and tokens.dtype == pl.List(pl.String)
-    if not listed:
+    if tokens is None or tokens.dtype != pl.List(pl.String):
         tokens = None if text is None else text.str.extract_all(r"\S+")
-    units = (
-        set()
-        if unit is None
-        else {word[:4] for word in cells.word(cells.as_strings(unit)).drop_nulls()}
-    )
+    words = pl.Series() if unit is None else cells.word(cells.as_strings(unit)).drop_nulls()
+    units = {word[:4] for word in words}
     stated = units in ({"toke"}, {"word"}, {"char"})
     rows = about.select("item")
     if tokens is None:
@@ -64,8 +57,9 @@ def passages(about: pl.DataFrame | None, spans: pl.DataFrame) -> Passages | None
     if stated:
         return in_characters if units == {"char"} else in_tokens
     spans = spans.filter(pl.col("end") > pl.col("start")).head(2000)
-    fits = (spans["end"] <= in_tokens.beside(spans["item"])["length"]).mean()
-    return in_tokens if (fits or 0) > 0.9 and _cuts_words(in_characters, spans) else in_characters  # type: ignore[operator]
+    fits = spans["end"] <= in_tokens.beside(spans["item"])["length"]
+    by_token = fits.sum() > 0.9 * fits.count() and _cuts_words(in_characters, spans)
+    return in_tokens if by_token else in_characters
 
 
 def _cuts_words(found: Passages, spans: pl.DataFrame) -> bool:

@@ -186,21 +186,17 @@ class Beliefs:
         """The M-step's sums, in which the gold takes the place of the beliefs."""
         block, options, of = self.block, self.options, self.objects.of
         (thing, rating, mark), (known, real, close, named) = self.objects.view, self.against_gold()
-        real, named = (
-            np.where(known, real, self.real),
-            np.where(known[options.of], named, self.named),
-        )
+        real = np.where(known, real, self.real)
+        named = np.where(known[options.of], named, self.named)
         placed = np.where(known[of], close >= 0.5, self.placed)
         close = np.where(known[of], close, self._closeness())
         weight, p, size = (block.weight * is_checked(block))[rating], real[thing], len(skill.recall)
         seen = (1, p, p * (mark >= 0), (1 - p) * (mark >= 0))
         shared = self.weight * (real * (known | (self.votes > 1.5)))[of]
+        marked = (1, placed, close, named[options.own])
         counts = Counts(
             *(bin_sums(block.rater[rating], weight * term, size) for term in seen),
-            *(
-                bin_sums(self.rater, shared * t, size)
-                for t in (1, placed, close, named[options.own])
-            ),
+            *(bin_sums(self.rater, shared * term, size) for term in marked),
         )
         by, shape = options.mark, skill.cells.shape
         at = self.rater[by] % shape[0], options.label[options.option], self.objects.marks.label[by]

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from raterwise.data.coding import positions
 from raterwise.data.ratings import item_of
 from raterwise.engine.blocks import Block, Bools, Floats, Ints
 from raterwise.kinds.ties import tie_breakers
@@ -54,6 +55,11 @@ def lots(block: Block, ids: pl.Series) -> Floats:
     item = item_of(block)
     turn = tie_breakers(block, ids, np.arange(len(ids)))[item] + np.arange(len(item))
     return (turn - block.start[item]) % np.diff(block.start)[item] * 1.0
+
+
+def beside(rows: pl.DataFrame, items: pl.Series) -> pl.DataFrame:
+    """The row of each of these items, or nulls if it has none."""
+    return rows[pl.Series(positions(items, rows["item"])).replace(-1, None)]
 
 
 def as_lists(group: Ints, values: pl.Series, size: int) -> pl.Series:

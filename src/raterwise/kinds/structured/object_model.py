@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from raterwise.analysis.copies import Copies, as_witnesses, find_copies
 from raterwise.data.ratings import Ratings, has_gold, item_of, raters_per_item
 from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, bin_sums
 from raterwise.kinds.structured import groups
@@ -18,6 +17,7 @@ from raterwise.kinds.structured.verdicts import (
     Decided,
     StructuredPosterior,
     Tally,
+    one_vote_for_copies,
     past_moments,
 )
 from raterwise.methods.base import ANY_KIND, Fit, Method
@@ -60,10 +60,8 @@ def _choose(block: Block, ids: pl.Series, beliefs: Beliefs) -> _Choice:
 
 def _trials(block: Block, ids: pl.Series, beliefs: Beliefs) -> Trials:
     (known, _, close, named), found = beliefs.against_gold(), _choose(block, ids, beliefs)
-    right, known = (
-        (close[found.mark] >= 0.5) * named[found.option],
-        known & (found.confidence > _PLAUSIBLE),
-    )
+    right = (close[found.mark] >= 0.5) * named[found.option]
+    known &= found.confidence > _PLAUSIBLE
     return Trials(beliefs.objects.item[known], found.confidence[known], right[known])
 
 
@@ -74,9 +72,8 @@ def _outdone(block: Block, beliefs: Beliefs, kind: "Parts", found: _Choice, kept
     start = groups.offsets(np.bincount(objects.item[kept], minlength=len(block.gold)))
     items = np.arange(len(block.gold))
     a, b = order[touching(start, bounds[found.mark[order]], items, items)[1:]]
-    surer = found.confidence.round(9) + 1e-10 * objects.marks.part[found.mark] / len(
-        kind.marks.part
-    )
+    lot = objects.marks.part[found.mark] / len(kind.marks.part)
+    surer = found.confidence.round(9) + 1e-10 * lot
     a, b = a[surer[a] < surer[b]], b[surer[a] < surer[b]]
     one, other = bounds[found.mark[a]], bounds[found.mark[b]]
     covered = common_area(one, other) / np.minimum(area(one), area(other))
@@ -119,10 +116,9 @@ def _decide(
     blended = (kept & ~known & (np.bincount(of) > 1))[of]
     if blended.any():
         parts = kind.blended(parts, objects, mark, beliefs.say * blended, calibration is not None)
-    raters = pl.Series(beliefs.rater[~beliefs.of_gold])
-    raters = groups.as_lists(of[~beliefs.of_gold], raters, len(item)).list.unique(
-        maintain_order=True
-    )
+    rated = ~beliefs.of_gold
+    raters = groups.as_lists(of[rated], pl.Series(beliefs.rater[rated]), len(item))
+    raters = raters.list.unique(maintain_order=True)
     table = {"item": item, "part": parts.to_struct(), "confidence": confidence, "kept": kept}
     rows = pl.DataFrame({**table, "raters": raters}).sort("item", "part")
     chosen = rows.filter("kept")
@@ -155,16 +151,12 @@ class ObjectModel(Method):
 
     def fit(self, ratings: Ratings, seed: int = 0) -> Fit:
         kind, blocks, ids = cast("Parts", ratings.kind), ratings.blocks, ratings.items
-        copies = find_copies(ratings, kind.distance) if self.weighted else Copies.none(0)
         objects = blocks.map(find_objects, kind)
         layout = objects, blocks.map(Options.among, objects), kind
         if not self.weighted:
             return Fit(blocks.map(_decide, ids, Deferred(Beliefs, (*layout, None)), kind, None))
-        voting = blocks
-        if (copies.source >= 0).any():
-            voting = blocks.replaced(blocks.map(as_witnesses, copies.witness))
-        past = past_moments(ratings)[:, RECORD:].T
-        counts = past
+        voting, copies = one_vote_for_copies(ratings)
+        counts = past = past_moments(ratings)[:, RECORD:].T
         skill = Skill.of(Counts(*past), Skill.no_cells(ratings.n_raters, max(len(kind.classes), 1)))
         for _ in range(_ROUNDS):
             own, cells = voting.sum(_counts, Deferred(Beliefs, (*layout, skill)), skill)

@@ -252,12 +252,8 @@ class Parts(Structured):
         return rows.with_columns(only_gold).unnest("part")
 
     def in_brief(self, labels: pl.Series) -> pl.Series:
-        sizes = labels.list.len()
-        return pl.select(
-            pl.when(sizes == 1)
-            .then(pl.lit(f"1 {self.part}"))
-            .otherwise(pl.format("{} {}", sizes, pl.lit(self.name)))
-        )[:, 0]
+        sizes = labels.list.len().cast(pl.String)
+        return (sizes + f" {self.name}").replace(f"1 {self.name}", f"1 {self.part}")
 
     def summary(self, found: Findings, common: dict[str, Any]) -> dict[str, Any]:
         sizes = found.ratings.blocks.sum(_parts_per_class, found.item_rows, self.names)

@@ -9,7 +9,7 @@ import polars as pl
 from raterwise.analysis.review import given_to
 from raterwise.analysis.scores import CONFIDENT
 from raterwise.display import plots
-from raterwise.display.view import Card, Cell, Claim, Column, Panel, View, panel, texts
+from raterwise.display.view import Card, Claim, Panel, View, panel, texts
 from raterwise.display.wording import as_text, percent, shorten
 from raterwise.errors import count
 
@@ -35,11 +35,9 @@ class Dispute(NamedTuple):
 
 
 def named(raters: list[str]) -> str:
-    return (
-        ", ".join(shorten(name, 20) for name in raters)
-        if len(raters) < 4
-        else count(len(raters), "rater")
-    )
+    if len(raters) > 3:
+        return count(len(raters), "rater")
+    return ", ".join(shorten(name, 20) for name in raters)
 
 
 class StructuredView(View):
@@ -58,30 +56,20 @@ class StructuredView(View):
         rows = self.doubtful(self.found.review(1000)).filter(pl.col("ratings") > 1)
         rows = rows.sort("confidence", maintain_order=True).head(self.most_disputes)
         given = given_to(self.found, rows["item"]) if len(rows) else pl.DataFrame()
-        found = []
-        for at, confidence in enumerate(rows["confidence"]):
-            own = given.filter(row=at).sort("rater")
-            own = own.with_columns(
-                as_text(self.found.ratings.raters).gather(own["rater"]).alias("rater")
-            )
-            camps = own.group_by("answer", maintain_order=True).agg("rater")
-            camps = camps.sort(pl.col("rater").list.len(), descending=True, maintain_order=True)
-            camps = camps.head(_MOST_ANSWERS)
-            answers, row = self.kind.decode(camps["answer"].to_numpy()), rows[at]
-            found.append(
-                Dispute(row["item"], row["label"], confidence, answers, camps["rater"].to_list())
-            )
+        names, found = as_text(self.found.ratings.raters), []
+        for at, row in enumerate(rows.iter_slices(1)):
+            own = given.filter(row=at).sort("rater").group_by("answer", maintain_order=True)
+            camps = own.agg(raters=pl.lit(names).gather("rater"), size=pl.len())
+            camps = camps.sort("size", descending=True, maintain_order=True).head(_MOST_ANSWERS)
+            said = self.kind.decode(camps["answer"].to_numpy()), camps["raters"].to_list()
+            found.append(Dispute(row["item"], row["label"], row["confidence"][0], *said))
         return found
 
     def claim(self) -> Claim:
         if self.check:
             known = count(len(self.check.held.rows), "known answer")
             score, low, high = self.kind.scores(self.check.held).values()
-            basis = f"That is the mean on {known}, hidden from the fit"
-            reach = (
-                "" if low is None else f" ({self.interval} {percent(low)} to {percent(high or 0)})"
-            )
-            basis += f"{reach}."
+            basis = f"That is the mean on {known}, hidden from the fit{self.between(low, high)}."
         elif (score := self._expected_accuracy()) is None:
             return Claim("It is not known how good the labels are.", "No answer tests another.")
         else:
@@ -101,15 +89,8 @@ class StructuredView(View):
         text = f"expected to have {self.likeness} under {percent(CONFIDENT)}"
         return pl.col("confidence") < CONFIDENT, text
 
-    def item_columns(self, rows: pl.DataFrame) -> list[Column]:
-        _, *others = super().item_columns(rows)
-        shown = texts(self.kind.in_brief(rows["label"]), 60)
-        return [Column("Label", [Cell(text or "–") for text in shown]), *others]
-
     def panels(self) -> Iterator[Panel]:
-        caption = "The further right, the closer to the truth a label is expected to be."
-        values = self.found.items["confidence"].drop_nulls().to_numpy()
-        yield panel("How sure the labels are", caption, plots.confidence, values)
+        yield self.sureness("the closer to the truth a label is expected to be")
         if len(sizes := self.found.summary.get("parts_per_class", ())) > 1:
             rows = pl.DataFrame({"name": as_text(self.kind.classes), "size": sizes})
             names, counts = rows.sort("size", descending=True, maintain_order=True).head(10)

@@ -11,7 +11,6 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from raterwise.analysis.copies import Copies, as_witnesses, find_copies
 from raterwise.data.ratings import Ratings, has_gold, item_of, raters_per_item
 from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, bin_sums
 from raterwise.kinds.structured import groups
@@ -23,6 +22,7 @@ from raterwise.kinds.structured.verdicts import (
     StructuredPosterior,
     Tally,
     is_checked,
+    one_vote_for_copies,
     past_moments,
 )
 from raterwise.methods.auto import Auto
@@ -94,9 +94,8 @@ def _errors(block: Block, found: _Distances, weight: Floats) -> Floats:
     rest = bin_sums(item, say)[item] - say
     pairs = rest**2 - bin_sums(item, say**2)[item] + say**2
     among = (bin_sums(item, say * far)[item] - 2 * say * far) / pairs.clip(1e-9)
-    error = (far / rest.clip(1e-9) - np.where(pairs > 1e-6, among, far / rest.clip(1e-9)) / 2).clip(
-        0
-    )
+    mean = far / rest.clip(1e-9)
+    error = (mean - np.where(pairs > 1e-6, among, mean) / 2).clip(0)
     error = np.where(np.isnan(found.from_gold), error, found.from_gold)
     usual = (bin_sums(item, block.weight * error) / raters_per_item(block))[item]
     counted = block.weight * is_checked(block)
@@ -148,9 +147,7 @@ class WholeModel(Method):
         distances, weight = blocks.map(_distances, kind), np.ones(ratings.n_raters)
         if not self.weighted:
             return Fit(blocks.map(_decide, distances, kind, weight, 0.0))
-        copies: Copies = find_copies(ratings, kind.distance)
-        if (copies.source >= 0).any():
-            blocks = blocks.replaced(blocks.map(as_witnesses, copies.witness))
+        blocks, copies = one_vote_for_copies(ratings)
         past = past_moments(ratings)[:, RECORD:].T
         for _ in range(_ROUNDS):
             n, error, expected = counts = past + blocks.sum(_errors, distances, weight)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from raterwise.display.view import Claim, View
+from raterwise.display.view import Claim, View, commonest
 
 
 class TagView(View):
@@ -12,5 +12,5 @@ class TagView(View):
         claim = super().claim()
         return claim._replace(basis=f"A label counts as right only if every tag is. {claim.basis}")
 
-    def counted_labels(self) -> pl.Series:
-        return self.found.items["label"].explode(empty_as_null=False)
+    def label_counts(self) -> pl.DataFrame:
+        return commonest(self.found.items["label"].explode(empty_as_null=False))

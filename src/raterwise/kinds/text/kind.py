@@ -112,32 +112,23 @@ class Texts(Whole):
         # Each way of writing a word, and then each word, in each slot.
         keys = (slot * len(words.keys) + words.key[word]) * len(words.forms) + words.form[word]
         written, way = np.unique(keys, return_inverse=True)
-        (options, option), form = (
-            np.unique(written // len(words.forms), return_inverse=True),
-            written % len(words.forms),
-        )
+        spelled, form = np.divmod(written, max(len(words.forms), 1))
+        options, option = np.unique(spelled, return_inverse=True)
         at = options // max(len(words.keys), 1)
         for_way, led = bin_sums(way, say), bin_sums(way, lead)
-        votes = bin_sums(option, for_way)
-        filled = bin_sums(slot, say, size)
+        votes, filled = bin_sums(option, for_way), bin_sums(slot, say, size)
         silent = (bin_sums(item, ballot.say)[owner] - filled) * (_SILENCE if ballot.usual else 1)
-        score = (votes + bin_sums(option, led))[option] + 1e-6 * (for_way + led) / filled[
-            at[option]
-        ]
+        for_word = (votes + bin_sums(option, led))[option]
+        score = for_word + 1e-6 * (for_way + led) / filled[at[option]]
         best, even = groups.best(at[option], 1e3 * score, option, form.astype(np.float64), size)
-        used = best >= 0
-        won = np.append(votes[option], 0)[best]
-        kept = used & (
-            np.append((votes + bin_sums(option, led))[option], 0)[best] > silent + groups.SAME
-        )
+        used, won = best >= 0, np.append(votes[option], 0)[best]
+        kept = used & (np.append(for_word, 0)[best] > silent + groups.SAME)
         chance = ballot.sureness(np.maximum(won, silent), bin_sums(at, votes**2, size) + silent**2)
-        length = np.maximum(bin_sums(owner, kept, n_items), 1)
-        lost = bin_sums(owner, used * (1 - chance), n_items)
+        length, lost = (bin_sums(owner, of, n_items) for of in (kept, used * (1 - chance)))
         voted = groups.as_lists(owner[kept], words.forms.gather(form[best[kept]]), n_items)
-        free = (ballot.spread > _FREE_ITEM) | (ballot.usual > _FREE_JOB)
-        free |= bin_sums(owner, kept, n_items) == 0
+        free = (ballot.spread > _FREE_ITEM) | (ballot.usual > _FREE_JOB) | (length == 0)
         picked = self.answers.gather(block.label[ballot.medoid])
         label = picked.zip_with(pl.Series(free), voted.list.join("").str.strip_chars())
-        confidence = np.where(free, 1 - ballot.spread, 1 - lost / length).clip(0, 1)
+        confidence = np.where(free, 1 - ballot.spread, 1 - lost / length.clip(1)).clip(0, 1)
         tied = ballot.tied | (~free & (bin_sums(owner, even & kept, n_items) > 0))
         return Decided(label, confidence, tied)

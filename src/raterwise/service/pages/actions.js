@@ -1,4 +1,5 @@
 // What the rater does next: { label }, { skip }, { mend: answer }, or {} to go on.
+// A mend that comes with what is `typed` so far is of the last answer.
 // While the page is busy, only a wish to mend is kept for later, since it saves nothing.
 
 let deliver = null;

@@ -1,7 +1,8 @@
 // Giving an answer. All typing goes into one box, and is read as a whole.
 //
 // A key that nothing could follow acts at once. One that could start more, as 3 starts 3.5, acts
-// when the typing pauses. Anything else waits for Enter.
+// when the typing pauses, and a decimal mark soon after that takes the answer up again. Anything
+// else waits for Enter.
 
 import { act } from "./actions.js";
 import { choices } from "./choices.js";
@@ -12,12 +13,14 @@ import { scale } from "./scale.js";
 import { tags } from "./tags.js";
 
 const PAUSE = 800; // Milliseconds.
+const AFTERTHOUGHT = 3000;
 const OUTCOMES = ["left", "tie", "right"]; // Each under its side.
 const SCROLLS = { ArrowDown: 0.08, ArrowUp: -0.08, PageDown: 0.5, PageUp: -0.5 };
 
 const entry = $("entry");
 let widget;
 let timer;
+let paused; // What the last pause saved, and when, until there is more input.
 
 export function offer(task) {
   const choose = (label) => act({ label });
@@ -36,13 +39,14 @@ export function lock() {
 }
 
 // Ready for another item, which may have an earlier answer. The focus stays on what is still there.
-export function reset(given) {
-  clear();
+export function reset(given, typed = "") {
+  entry.value = typed;
+  read();
   widget.show(given);
   $("choices").scrollTop = 0;
   const focused = document.activeElement;
   const stays = $("controls").contains(focused) && focused.tabIndex >= 0 && focused.offsetParent;
-  if (!stays) $("item").focus({ preventScroll: true });
+  if (typed || !stays) (typed ? entry : $("item")).focus({ preventScroll: true });
 }
 
 function clear() {
@@ -65,12 +69,24 @@ function submit(byButton) {
   else reading.act();
 }
 
+function submitAtPause() {
+  paused = { typed: entry.value, at: Date.now() };
+  submit();
+}
+
+// Whether this key goes on with the number that a pause has just saved.
+function resumes(key) {
+  const soon = widget?.decimals && paused && Date.now() - paused.at < AFTERTHOUGHT;
+  return soon && /\d[.,]$/.test(paused.typed + key);
+}
+
 entry.oninput = (event) => {
   const { key } = read();
   if (event.isComposing || event.inputType?.startsWith("delete")) return;
   if (key === "now") submit();
-  if (key === "soon") timer = setTimeout(submit, PAUSE);
+  if (key === "soon") timer = setTimeout(submitAtPause, PAUSE);
 };
+addEventListener("pointerdown", () => (paused = null), { capture: true });
 $("save").onclick = () => submit(true);
 for (const type of ["click", "pointerdown", "beforeinput"]) {
   $("answers").addEventListener(type, (event) => gate.admits(event), { capture: true });
@@ -78,6 +94,13 @@ for (const type of ["click", "pointerdown", "beforeinput"]) {
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;
+  if (resumes(key)) {
+    event.preventDefault();
+    act({ mend: true, typed: paused.typed + key });
+    paused = null;
+    return;
+  }
+  if (key !== "Shift") paused = null;
   const shortcut = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
   if (shortcut || $("work").hidden || $("enlarged").open) return;
   const inField = target === entry || target === $("slider");

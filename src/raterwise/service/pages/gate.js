@@ -35,6 +35,11 @@ export function open(what) {
   restart();
 }
 
+// For an answer that is being typed already, on an item that was seen.
+export function reopen() {
+  set(wanted.add("answers"));
+}
+
 // Whether this input may count. If not, it is cancelled, and the wait starts again.
 export function admits(event, what = "answers") {
   if (opened.has(what)) return true;

@@ -29,7 +29,7 @@ function instruct(instructions, otherwise) {
   $("guide").hidden = $("instructions").hidden;
 }
 
-function present(content, mending) {
+function present(content, mending, typed) {
   const turn = (shown = { content });
   $("work").hidden = false;
   $("end").hidden = true;
@@ -41,7 +41,8 @@ function present(content, mending) {
   );
   gate.open("skips");
   showContent($("item"), content).then(() => shown === turn && gate.open("answers"));
-  controls.reset(content.label);
+  if (typed) gate.reopen();
+  controls.reset(content.label, typed);
   scrollTo(0, 0);
 }
 
@@ -102,16 +103,18 @@ async function run() {
   instruct(task.instructions, QUESTIONS[Object.keys(QUESTIONS).find((name) => task[name])]);
   controls.offer(task);
   (await get("answers")).reverse().forEach(remember);
-  for (let mend; ;) {
+  for (let mend, typed, last; ;) {
     const content = mend ?? (await nextAssignment());
-    if (content) present(content, Boolean(mend));
+    if (content) present(content, Boolean(mend), typed);
     const action = await nextAction();
     shown = null;
     controls.lock();
     $("earlier").parentElement.open = false;
     if (action.skip) await save("skip", content);
     if ("label" in action) await save(mend ? "correct" : "tell", content, action.label);
-    mend = action.mend;
+    if ("label" in action) last = { ...content, label: action.label };
+    typed = action.typed;
+    mend = typed ? last : action.mend;
   }
 }
 

@@ -34,6 +34,7 @@ export function scale([low, high], choose) {
   const widget = few ? steps(low, high, choose) : slider(low, high);
   return {
     ...widget,
+    decimals: true,
     read(text) {
       const { key } = widget.read(text);
       const { value, problem } = parse(text, low, high);
