@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import raterwise as rw
+from raterwise.estimates.selection import strata
 
 
 def long(answers):
@@ -143,6 +144,14 @@ def test_gold_from_the_disputes_alone_leaves_the_rest_unknown():
     mended = rw.estimate(ratings, gold=[gold, gold_of(truth, range(1100, 1200))], of="pass")
     _, low, high = ends(mended.table)
     assert low < truth.mean() < high < low + 0.2
+
+
+def test_once_gold_is_known_to_be_picked_a_weaker_pattern_gets_a_stratum_too():
+    ground, one = np.repeat([0.0, 1, 2], 1000), np.zeros(3000, int)
+    known = np.arange(3000) % 1000 < np.repeat([10, 33, 200], 1000)
+    cut = strata([ground], known, one, np.arange(3000))
+    assert len(set(cut[::1000])) == 3
+    assert not strata([ground[:2000]], known[:2000], one[:2000], np.arange(2000)).any()
 
 
 def test_without_gold_it_is_the_two_way_analysis_of_variance():

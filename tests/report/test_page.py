@@ -65,7 +65,8 @@ def listed(page, title):
 
 
 def claimed(page):
-    return int(re.match(r"About (\d+)%", page.inner_text(".verdict h2"))[1]) / 100
+    """The share of right labels that the verdict gives, or the two ends of its range."""
+    return [int(share) / 100 for share in re.findall(r"(\d+)%", page.inner_text(".verdict h2"))]
 
 
 def table(*rows):
@@ -86,7 +87,8 @@ def test_it_leads_with_the_answers(crowd, show):
     doubtful = result.review(1000).filter(pl.col("confidence") < 0.9).head(100)
     assert listed(page, "Items to rate again") == doubtful["item"].to_list()
     right = result.items.join(crowd.truth, "item").select(pl.col("label") == pl.col("label_right"))
-    assert claimed(page) == pytest.approx(right["label"].mean(), abs=0.03)
+    low, high = claimed(page)
+    assert high - 0.2 < low < right["label"].mean() < high
     assert plots(page) == [
         "How reliable the raters are",
         "How sure the labels are",
@@ -101,9 +103,9 @@ def test_gold_corrects_the_claim_of_an_overconfident_method(show):
     truth = {item: "ab"[item % 2] for item in range(400)}
     shared = {item: "ba"[item % 2] if item % 10 < 3 else label for item, label in truth.items()}
     ratings = table(*((item, rater, shared[item]) for item in truth for rater in "xyz"))
-    assert claimed(show(rw.aggregate(ratings, "majority"))) == 0.99
+    assert claimed(show(rw.aggregate(ratings, "majority")))[0] > 0.9
     page = show(rw.aggregate(ratings, "majority", gold=dict(list(truth.items())[:100])))
-    assert claimed(page) == pytest.approx(0.7, abs=0.05)
+    assert claimed(page) == pytest.approx([0.7], abs=0.05)
     assert "100 known answers" in page.inner_text(".verdict")
 
 
@@ -218,7 +220,7 @@ def test_tags(tags, show):
 
 def test_comparisons(pairs, show):
     page = show(rw.aggregate(pairs))
-    assert answer(page, "ranked first").startswith("The item ranked first m5")
+    assert "m5" in page.inner_text(".verdict h2")
     assert plots(page)[0] == "The ranking"
 
 

@@ -1,10 +1,12 @@
 """The review list with its votes and texts, and the way back from the workbook."""
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
 
 import raterwise as rw
+from raterwise.display.view import untested_range
 from raterwise.report.verdict import verdict
 
 
@@ -71,6 +73,19 @@ def test_honest_raters_have_no_habits(seed):
     assert "mix-up" not in named["flag"]
 
 
+def test_the_range_of_right_labels_allows_for_a_panel_that_errs_together():
+    rng = np.random.default_rng(0)
+    truth, fooled = rng.random((2, 1000)) < [[0.5], [0.25]]
+    said = (truth ^ fooled)[:, None] ^ (rng.random((1000, 5)) < 0.25)
+    result = rw.aggregate(said.astype(int), layout="items-by-raters")
+    expected, right = (
+        result.summary["mean_confidence"],
+        (result.items["label"] == pl.Series(truth)).mean(),
+    )
+    low, high = untested_range(expected, 5)
+    assert low < right < expected - 0.05 < high
+
+
 def test_experts_among_guessers_are_not_called_chance():
     truth = [item % 6 for item in range(30)]
     guess = pl.int_range(6, eager=True).sample(30 * 50, with_replacement=True, seed=0)
@@ -78,7 +93,7 @@ def test_experts_among_guessers_are_not_called_chance():
     ratings = ratings.select("label", item=pl.col("index") % 30, rater=pl.col("index") // 30)
     found = rw.aggregate(ratings, kind="categorical").findings
     assert found.summary["alpha"] < 0.05
-    assert verdict(found.kind.view(found)).claim.sentence.startswith("About 9")
+    assert verdict(found.kind.view(found)).claim.sentence.startswith("Probably 9")
 
 
 def test_counts_in_the_reasons_for_tags_say_what_was_counted(tags):

@@ -71,3 +71,12 @@ def test_exports_are_the_files_of_the_command_and_hold_no_formula(start, tmp_pat
     assert pl.read_csv(s.call("owner", "export/ratings.csv").content)["item"][0] == "'=1+1"
     assert openpyxl.load_workbook(io.BytesIO(s.call("owner", "export/results.xlsx").content))
     assert s.call("owner", "export/campaign.db").status_code == 404
+
+
+@pytest.mark.parametrize(("action", "code"), [("skip", None), ("tell", "C0DE")])
+def test_only_a_participant_who_rated_gets_the_completion_code(start, action, code):
+    s, own = start(["a"]), "rw" + "0" * 48
+    link = s.call("owner", "open", most=1, code="C0DE").json()["token"]
+    s.call(link, "join", participant="p1", token=own)
+    s.call(own, action, item=s.take(own)[0], **({"label": "yes"} if code else {}))
+    assert s.call(own, "ask").json()["code"] == code

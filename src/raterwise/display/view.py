@@ -10,7 +10,7 @@ import polars as pl
 
 from raterwise.analysis.findings import Findings
 from raterwise.analysis.holdout import GoldCheck
-from raterwise.analysis.scores import CONFIDENT
+from raterwise.analysis.scores import CONFIDENT, HeldOut
 from raterwise.display import plots
 from raterwise.display.attention import raters_to_look_at
 from raterwise.display.wording import as_text, number, percent, shorten, shorten_apart
@@ -20,6 +20,8 @@ from raterwise.intervals import interval_name
 MOST_BARS = 10
 _HALF_TRUSTED = 15
 """The number of known answers at which half of their correction to the accuracy is made."""
+_PANEL = 12
+"""With fewer raters than this, shared mistakes have cost about twice as much."""
 HIDDEN = "Each known answer was hidden from the fit that labelled it."
 
 
@@ -128,6 +130,21 @@ def with_intervals(title: str, rows: pl.DataFrame, name: str, scale: float | Non
     return Column(title, cells, numeric=True)
 
 
+def untested_range(expected: float, n_raters: int) -> tuple[float, float]:
+    """Where the share of right labels lies if no gold tests it: see `benchmarks.claims`.
+
+    The odds of a right label may be twice those expected, or half, or on a panel a quarter.
+    """
+    share = min(max(expected, 0.01), 0.99)
+    odds = share / (1 - share)
+    low, high = odds / (4 if n_raters < _PANEL else 2), odds * 2
+    return low / (1 + low), high / (1 + high)
+
+
+def rough(share: float) -> str:
+    return percent(min(max(share, 0.01), 0.99))
+
+
 @dataclass(frozen=True)
 class View:
     found: Findings
@@ -168,37 +185,46 @@ class View:
         return ", ".join(f"{label} ({count(size, 'method')})" for label, size in camps)
 
     def claim(self) -> Claim:
-        """The mean confidence, corrected by as much as it was off on hidden gold."""
         method, sure = self.found.method.name, self._expected_accuracy()
-        if not self.check and sure is None:
+        if self.check:
+            return self._tested(sure, self.check.held)
+        if sure is None:
             alone = self.found.summary["confident"] is not None
             why = "No answer is tested by another." if alone else f"{method} gives no confidence."
             return Claim("It is not known how many of the labels are right.", why)
-        if not self.check:
-            basis = (
-                f"This is the estimate of the method {method}, from how the raters agree. It "
-                "cannot see a mistake that they all make, so the true share may be much lower, "
-                "above all with few raters or language models."
-            )
+        figure, basis = self.untested(sure)
+        return Claim(f"Probably {figure} of the {self._labels} are right.", basis)
+
+    def untested(self, expected: float) -> tuple[str, str]:
+        """A range for a score that no gold tests, and how that is known."""
+        low, high = map(percent, untested_range(expected, self.found.ratings.n_raters))
+        return f"{low} to {high}", (
+            f"From how the raters agree, the method {self.found.method.name} expects "
+            f"{rough(expected)}. But ratings cannot show a mistake that they all make, so the "
+            "range allows for how far such figures have been off. Known answers would narrow it."
+        )
+
+    def _tested(self, sure: float | None, held: HeldOut) -> Claim:
+        """The mean confidence, corrected by as much as it was off on hidden gold."""
+        (right, low, high), size = held.accuracy, len(held.rows)
+        basis = (
+            f"On {count(size, 'known answer')}, hidden from the fit, {percent(right)} were "
+            f"right{self.between(low, high)}."
+        )
+        if sure is None or (claimed := held.rows.select(pl.mean("confidence")).item()) is None:
+            sure = right
         else:
-            held = self.check.held
-            (right, low, high), size = held.accuracy, len(held.rows)
-            basis = (
-                f"On {count(size, 'known answer')}, hidden from the fit, {percent(right)} were "
-                f"right{self.between(low, high)}."
+            basis += (
+                f" The method {self.found.method.name} expected {percent(claimed)} there, and "
+                f"{percent(sure)} on the other items. The figure above weighs both."
             )
-            if sure is None or (claimed := held.rows.select(pl.mean("confidence")).item()) is None:
-                sure = right
-            else:
-                basis += (
-                    f" The method {method} expected {percent(claimed)} there, and "
-                    f"{percent(sure)} on the other items. The figure above weighs both."
-                )
-                sure += (right - claimed) * size / (size + _HALF_TRUSTED)
-        assert sure is not None
-        others = "other " * (0 < self.found.summary["gold"] < self.found.summary["items"])
-        share = percent(min(max(sure, 0.01), 0.99))
-        return Claim(f"About {share} of the {others}labels are right.", basis)
+            sure += (right - claimed) * size / (size + _HALF_TRUSTED)
+        return Claim(f"About {rough(sure)} of the {self._labels} are right.", basis)
+
+    @property
+    def _labels(self) -> str:
+        summary = self.found.summary
+        return "other labels" if 0 < summary["gold"] < summary["items"] else "labels"
 
     def _expected_accuracy(self) -> float | None:
         """The mean confidence in the labels that are not known from gold."""

@@ -176,7 +176,7 @@ class Audit(Answer):
     @property
     def notes(self) -> list[str]:
         (votes, truth), notes = self._votes, []
-        if len(self.humans) < _ADVISED_HUMANS:
+        if 0 < len(self.humans) < _ADVISED_HUMANS:
             notes.append(
                 "The alternative annotator test needs two humans on an item, and its authors "
                 f"advise {_ADVISED_HUMANS} humans or more."

@@ -17,7 +17,7 @@ from raterwise.display import plots
 from raterwise.display.citations import with_references
 from raterwise.display.view import Card, Cell, Column, Listing, Panel, figures, panel
 from raterwise.display.wording import shorten
-from raterwise.errors import InputError, examples
+from raterwise.errors import InputError, count, examples
 from raterwise.estimates import wording
 from raterwise.estimates.answer import MOST_LINES, Answer, listed, titled
 from raterwise.estimates.sample import Sample
@@ -107,7 +107,7 @@ class Estimate(Answer):
 
     def _sentence(self, row: dict[str, Any]) -> str:
         text = "{}: {} ({})".format(row["name"], *self._cell(row))
-        text += f", {row['gold']:,} gold of {row['items']:,}"
+        text += f", {count(row['items'], 'item')}" + f", {row['gold']:,} gold" * self.study.has_gold
         return text + (f"; about {row['more']:,} more for the width" if row.get("more") else "")
 
     def _lead(self, row: dict[str, Any]) -> str:

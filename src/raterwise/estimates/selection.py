@@ -5,8 +5,9 @@ from scipy.special import chdtrc, xlogy
 
 from raterwise.engine.blocks import Bools, Floats, Ints, bin_sums
 
-_DEVIANCE = 15.0
-"""What a cut must explain. Random gold reaches it in about one sample of 200."""
+_DEVIANCE, _FURTHER = 15.0, 10.0
+"""What the first cut must explain, which random gold does in about one sample of 200, and each
+further one. Once the gold is known to be picked, a needless cut only costs width."""
 _BINS, _SAMPLED = 64, 20_000
 _CHANCE = 0.01
 
@@ -24,14 +25,14 @@ def _binned(values: Floats) -> Ints:
     return np.searchsorted(edges, values)
 
 
-def _cut(bins: list[Ints], known: Bools, group: Ints, cluster: Ints) -> Bools | None:
+def _cut(bins: list[Ints], known: Bools, group: Ints, cluster: Ints, least: float) -> Bools | None:
     """The items on one side of the cut that best explains which have gold, if any does."""
     expected = (np.bincount(group, known) / np.bincount(group).clip(1))[group]
     excess = known - expected
     if not excess.any():
         return None
     # Gold that was drawn a cluster at a time is lumpier.
-    best = _DEVIANCE * max(1, (np.bincount(cluster, excess) ** 2).sum() / (excess @ excess))
+    best = least * max(1, (np.bincount(cluster, excess) ** 2).sum() / (excess @ excess))
     side = None
     for code in bins:
         sums = np.cumsum([np.bincount(code, of) for of in (known, expected, None)], axis=1)
@@ -47,7 +48,8 @@ def strata(grounds: list[Floats], known: Bools, group: Ints, cluster: Ints) -> I
     stratum, waiting, leaves = np.zeros(len(known), np.int64), [np.arange(len(known))], 0
     while waiting:
         rows = waiting.pop()
-        side = _cut([code[rows] for code in bins], known[rows], group[rows], cluster[rows])
+        least = _DEVIANCE if len(rows) == len(known) else _FURTHER
+        side = _cut([code[rows] for code in bins], known[rows], group[rows], cluster[rows], least)
         if side is None:
             stratum[rows], leaves = leaves, leaves + 1
         else:

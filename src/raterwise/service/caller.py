@@ -66,6 +66,7 @@ class Caller:
         held = [a for a in held if raters is None or a.rater in raters][:n]
         held += campaign.ask(n - len(held), raters)
         progress = campaign.progress(self._rater)
+        earned = not held and progress.rated + progress.late > 0
         return Work(
             assignments=[
                 Assignment(rater=rater, **media.shown(campaign, item)) for item, rater in held
@@ -75,7 +76,7 @@ class Caller:
             rated=progress.rated,
             late=progress.late,
             progress=progress.share,
-            code=None if held else recruiting.completion_code(campaign, self._rater),
+            code=recruiting.completion_code(campaign, self._rater) if earned else None,
         )
 
     def tell(self, body: Tell) -> Receipt:

@@ -136,7 +136,7 @@ class Work(BaseModel):
     rated: int = Field(description="The caller's ratings so far. For the owner, everyone's.")
     late: int = Field(description="The same for answers that are kept aside.")
     progress: float = Field(description="From 0 to 1. The work may end before it reaches 1.")
-    code: str | None = Field(description="For a participant with nothing left to do.")
+    code: str | None = Field(description="For a participant who has rated, and has no more to do.")
 
 
 class Receipt(BaseModel):

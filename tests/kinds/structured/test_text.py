@@ -83,3 +83,12 @@ def test_the_answers_may_be_in_a_column_named_text():
 def test_too_long_a_text_is_refused():
     with pytest.raises(rw.InputError, match=r"'r1'.*'a'"):
         found("a", "a" * (MOST_CHARACTERS + 1))
+
+
+def test_among_paraphrases_reliability_follows_the_likeness_to_the_truth():
+    rng, skills = np.random.default_rng(0), np.linspace(0.3, 0.75, 10)
+    kept = rng.random((40, 10, 12)) < skills[:, None]
+    words = np.where(kept, np.arange(480).reshape(40, 1, 12), rng.integers(500, 9999, kept.shape))
+    rows = [(i, j, " ".join(map(str, words[i, j]))) for i, j in np.ndindex(40, 10)]
+    reliability = rw.aggregate(rows, kind="text").raters["reliability"].to_numpy()
+    assert reliability == pytest.approx(kept.mean(axis=(0, 2)), abs=0.05)

@@ -9,7 +9,7 @@ import polars as pl
 from raterwise.analysis.review import given_to
 from raterwise.analysis.scores import CONFIDENT
 from raterwise.display import plots
-from raterwise.display.view import Card, Claim, Panel, View, panel, texts
+from raterwise.display.view import Card, Claim, Panel, View, panel, rough, texts
 from raterwise.display.wording import as_text, percent, shorten
 from raterwise.errors import count
 
@@ -69,16 +69,13 @@ class StructuredView(View):
         if self.check:
             known = count(len(self.check.held.rows), "known answer")
             score, low, high = self.kind.scores(self.check.held).values()
+            figure = f"about {rough(score or 0)}"
             basis = f"That is the mean on {known}, hidden from the fit{self.between(low, high)}."
         elif (score := self._expected_accuracy()) is None:
             return Claim("It is not known how good the labels are.", "No answer tests another.")
         else:
-            basis = (
-                "This is an estimate from how the raters agree. It cannot see what they all miss "
-                "or get wrong, so the true figure may be much lower."
-            )
-        share = percent(min(max(score or 0, 0.01), 0.99))
-        return Claim(f"The labels have {self.likeness} of about {share} against the truth.", basis)
+            figure, basis = self.untested(score)
+        return Claim(f"The labels have {self.likeness} of {figure} against the truth.", basis)
 
     def labels_card(self) -> Card:
         sure, total = self.found.summary["confident"], self.found.summary["items"]

@@ -87,16 +87,24 @@ def _distances(block: Block, kind: Whole) -> _Distances:
     return _Distances(np.r_[a, b], np.r_[b, a], np.r_[apart, apart], from_gold)
 
 
-def _errors(block: Block, found: _Distances, weight: Floats) -> Floats:
-    """By rater: the number of ratings, their errors, and the mean errors of their items."""
+def _apart(block: Block, found: _Distances, weight: Floats) -> tuple[Floats, Floats]:
+    """Each rating's mean distance from its item's others, and theirs from one another.
+
+    If there is only one other, the second is the first.
+    """
     item, say, size = item_of(block), block.weight * weight[block.rater], len(block.rater)
     far = bin_sums(found.one, found.apart * say[found.other], size)
     rest = bin_sums(item, say)[item] - say
     pairs = rest**2 - bin_sums(item, say**2)[item] + say**2
     among = (bin_sums(item, say * far)[item] - 2 * say * far) / pairs.clip(1e-9)
-    mean = far / rest.clip(1e-9)
-    error = (mean - np.where(pairs > 1e-6, among, mean) / 2).clip(0)
-    error = np.where(np.isnan(found.from_gold), error, found.from_gold)
+    own = far / rest.clip(1e-9)
+    return own, np.where(pairs > 1e-6, among, own)
+
+
+def _errors(block: Block, found: _Distances, weight: Floats) -> Floats:
+    """By rater: the number of ratings, their errors, and the mean errors of their items."""
+    item, (own, among) = item_of(block), _apart(block, found, weight)
+    error = np.where(np.isnan(found.from_gold), (own - among / 2).clip(0), found.from_gold)
     usual = (bin_sums(item, block.weight * error) / raters_per_item(block))[item]
     counted = block.weight * is_checked(block)
     return np.array([bin_sums(block.rater, counted * t, len(weight)) for t in (1, error, usual)])
@@ -124,14 +132,21 @@ def _calibrated(_block: Block, found: Decided, calibration: Calibration) -> Deci
 
 
 def _tally(block: Block, found: _Distances, kind: Whole, weight: Floats) -> Tally:
-    """Each rating against the gold, or else the medoid of the other raters."""
+    """Each rating's faults against the gold, or else the medoid of the other raters.
+
+    Among paraphrases no one answer stands for the truth, so the likeness is to all the others.
+    That of two raters is about the product of their likenesses to the truth.
+    """
     (one, other, apart, _), size = found, len(block.rater)
     say, gold = block.weight * weight[block.rater], block.gold[item_of(block)]
     far = bin_sums(one, apart * say[other], size)[other] - apart * say[one] - 1e-3 * say[other]
     far += 1e6 * (block.rater[one] == block.rater[other])
     nearest = groups.best(one, -far, other, 1.0 * block.label[other], size)[0]
     reference = np.where(nearest < 0, block.label, np.append(block.label[other], 0)[nearest])
-    return kind.errors(block.label, np.where(gold < 0, reference, gold))
+    tally = kind.errors(block.label, np.where(gold < 0, reference, gold))
+    own, among = _apart(block, found, weight)
+    likeness = np.where(gold < 0, (1 - own) / np.sqrt((1 - among).clip(0.1)), 1 - found.from_gold)
+    return tally._replace(right=likeness * (tally.due + tally.marked) / 2)
 
 
 @dataclass(frozen=True)
