@@ -2,10 +2,16 @@ site_name: raterwise
 site_dir: build/site
 theme:
   font: false
+  features: [navigation.tabs, navigation.sections, content.code.copy]
   palette:
     - { media: "(prefers-color-scheme: light)", scheme: default }
     - { media: "(prefers-color-scheme: dark)", scheme: slate }
-markdown_extensions: [pymdownx.superfences]
+exclude_docs: equations.py
+extra_css: [site.css]
+markdown_extensions:
+  - pymdownx.superfences:
+      custom_fences:
+        - { name: math, class: equation, format: docs.equations.as_mathml }
 plugins:
   - search
   - mkdocstrings:
@@ -14,20 +20,26 @@ plugins:
           paths: [src]
           options: { show_root_heading: true, show_source: false, show_bases: false, docstring_options: { warnings: false } }
 nav:
-  - index.md
-  - getting-started.md
-  - Guides: [guide-team.md, guide-judges.md, guide-crowd.md, guide-listening.md, guide-entities.md]
-  - Tasks:
-      - gold.md
-      - raters.md
-      - agreement.md
-      - estimates.md
-      - leaderboards.md
-      - report.md
-      - saved-models.md
-      - campaigns.md
-      - judges.md
-      - service.md
+  - Guide:
+      - index.md
+      - getting-started.md
+      - Worked cases: [guide-team.md, guide-judges.md, guide-crowd.md, guide-listening.md, guide-entities.md]
+      - Labels: [gold.md, numbers.md, tags.md, leaderboards.md, structured.md, report.md, training.md]
+      - Raters: [raters.md, agreement.md, saved-models.md]
+      - Systems and judges: [estimates.md, audit.md]
+      - Collecting ratings: [campaigns.md, judges.md, service.md]
       - crowd-kit.md
-  - Models: [methods.md, auto.md, numeric.md, pairs-and-tags.md, structured.md]
-  - Reference: [files.md, scale.md, api.md, glossary.md, references.md, benchmarks.md, datasets.md, architecture.md]
+  - Reference:
+      - Input: [files.md, exports.md, kinds.md, datasets.md]
+      - Calls: [results.md, methods.md, api.md, http.md]
+      - Running it: [scale.md, stores.md]
+      - The project: [glossary.md, benchmarks.md, architecture.md]
+  - Models:
+      - model-classes.md
+      - model-numbers.md
+      - model-pairs.md
+      - model-structured.md
+      - model-raters.md
+      - model-estimates.md
+      - model-spectral.md
+      - references.md

@@ -15,6 +15,7 @@ from raterwise.campaign.content import Content
 from raterwise.campaign.store import database
 from raterwise.service import background, messages
 from raterwise.service.batcher import WriteBatcher
+from raterwise.service.caller import Caller
 
 
 def test_a_script_runs_a_campaign_to_its_results(start):
@@ -120,7 +121,7 @@ def test_requests_that_share_a_write_do_not_share_a_refusal(start):
 
     def tell(item, label):
         body = messages.Tell(item=item, label=label)
-        return batcher.do(s.tokens["ana"], lambda caller: caller.tell(body))
+        return batcher.run(lambda campaign: Caller(campaign, s.tokens["ana"]).tell(body))
 
     async def together():
         calls = tell(first, "maybe"), tell(second, "no")
