@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import raterwise as rw
+from raterwise.display.citations import bibliography
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -73,3 +74,31 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_manual_shows_the_packages_bibliography_and_cites_only_from_it():
+    """It is a copy, since GitHub would not show a link to the package's file."""
+    shown, own = ROOT / "docs/references.md", ROOT / "src/raterwise/references.md"
+    assert shown.read_text("utf-8") == own.read_text("utf-8")
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    assert set(re.findall(r"\[([A-Z][A-Za-z]+\d{4}[a-z]?)\]", text)) <= set(bibliography())
+
+
+def test_every_page_is_in_the_index_and_in_the_sites_menu():
+    pages = {page.name for page in PAGES} - {"README.md", "index.md"}
+    for listing in ROOT / "docs/index.md", ROOT / "mkdocs.yml":
+        assert pages <= set(re.findall(r"[\w-]+\.md", listing.read_text("utf-8")))
+
+
+def test_the_source_names_only_pages_that_exist():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    assert all((ROOT / name).exists() for name in re.findall(r"docs/[\w-]+\.md", source))
+
+
+def test_the_readme_shows_what_its_first_example_gives(tmp_path):
+    readme = (ROOT / "README.md").read_text("utf-8")
+    (path := tmp_path / "tickets.csv").write_text(re.search(r"'END'\n(.*?)END", readme, re.S)[1])
+    shown = re.findall(r"^\| (\d) \| (\w+) \| ([\d.]+) \|$", readme, re.M)
+    found = rw.aggregate(path, layout="items-by-raters").items
+    assert [row[:2] for row in shown] == found.select("item", "label").rows()
+    assert [float(row[2]) for row in shown] == pytest.approx(list(found["confidence"]), abs=0.02)

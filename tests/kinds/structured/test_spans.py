@@ -121,3 +121,10 @@ def test_limits(monkeypatch):
             found(three)
     monkeypatch.setattr(parts, "MOST_ON_AN_ITEM", 3)
     assert len(rw.aggregate([(item, "ana", three) for item in "abc"]).parts) == 9
+
+
+def test_where_all_items_are_alike_a_hasty_rater_gets_their_fault_and_is_no_guesser():
+    both, hasty = [(0, 12, "PER"), (24, 39, "ORG")], [(4, 12, "PER")]
+    rows = [(n, rater, both) for n in range(30) for rater in ("ana", "bo")]
+    rows += [(n, "cy", hasty if n % 3 else both) for n in range(30)]
+    assert rw.aggregate(rows).raters["flag"].to_list() == [None, None, "loose"]

@@ -1,1 +1,1 @@
-"""Answers that are one class or one grade. docs/auto.md explains the default model."""
+"""Answers that are one class or one grade. docs/model-classes.md explains the default model."""

@@ -1,4 +1,4 @@
-"""The default model for classes: its steps, and the notes on them. docs/auto.md explains it."""
+"""The default model for classes: its steps, and the notes on them. See docs/model-classes.md."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

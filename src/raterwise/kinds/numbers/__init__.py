@@ -1,1 +1,1 @@
-"""Answers that are one number. docs/numeric.md explains the default model."""
+"""Answers that are one number. docs/model-numbers.md explains the default model."""

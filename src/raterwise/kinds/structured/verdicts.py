@@ -120,6 +120,7 @@ class StructuredPosterior(Posterior):
     def history(self) -> History:
         return History.of_moments(np.hstack([self._records, self.counts]))
 
+    @cached_property
     def _chance(self) -> float:
         """The likeness of two answers that mark something, drawn from all."""
         kind = cast("Structured", self.ratings.kind)
@@ -130,7 +131,7 @@ class StructuredPosterior(Posterior):
 
     def _interval(self) -> Floats:
         n, total, squares = self._records.T[:3]
-        raw, chance = total / n.clip(1e-9), self._chance()
+        raw, chance = total / n.clip(1e-9), self._chance
         own = (squares - total * raw).clip(0)
         usual = (own.sum() + 0.1) / ((n - 1).clip(0).sum() + 1)
         precision = n * ((n - 1).clip(0) + 4) / (own + 4 * usual)
@@ -159,6 +160,7 @@ class StructuredPosterior(Posterior):
                     worst[j], flags[j] = excess[j], fault.flag
                     reasons[j] = f"{fault.reason.format(rate[j])}, where {typical:.0%} is typical."
         skilled = judged.any() and np.median(middle[judged]) > 2 * _NO_SKILL
+        skilled = skilled and self._chance < 0.5  # Otherwise any answer fits other items as well.
         random = judged & skilled & (high < _NO_SKILL) & (faults != 1)  # One fault says more.
         flags[random], reasons[random] = "random", "Their answers would fit other items as well."
         flags[~enough] = "too-few"
