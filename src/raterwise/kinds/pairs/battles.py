@@ -41,8 +41,8 @@ def logged(battles: Battles, pairs: pl.DataFrame) -> Battles:
 
 def _why_no_clusters(battles: Battles, systems: pl.Series) -> str | None:
     rows, name = battles.rows, battles.cluster
-    if (clusters := rows["cluster"].drop_nulls().n_unique()) < 2:
-        return f"{name!r} has {'a single' if clusters else 'no'} value"
+    if (lowest := rows["cluster"].min()) == rows["cluster"].max():
+        return f"{name!r} has {'no' if lowest is None else 'a single'} value"
     met = pl.DataFrame([systems, pl.concat([rows["cluster"]] * 2)]).drop_nulls()
     several = met.group_by("first").agg(pl.col("cluster").ne(pl.col("cluster").first()).any())
     if 2 * several["cluster"].sum() < len(several):
@@ -52,9 +52,10 @@ def _why_no_clusters(battles: Battles, systems: pl.Series) -> str | None:
 
 def _clustered(table: Table, battles: Battles) -> Table:
     """The table without the clusters, if the items do not recur over several of them."""
-    systems = pl.concat([battles.rows["first"], battles.rows["second"]])
+    codes, names = encode(pl.concat([battles.rows["first"], battles.rows["second"]]))
+    systems = pl.Series("first", codes)
     why = _why_no_clusters(battles, systems) if battles.cluster else None
-    if not why and systems.n_unique() > MOST_SYSTEMS:
+    if not why and len(names) > MOST_SYSTEMS:
         why = f"clusters and controls are for {MOST_SYSTEMS:,} items at most"
         if battles.controls:
             raise InputError(f"{why}: leave out the controls")

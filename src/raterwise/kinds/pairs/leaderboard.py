@@ -22,6 +22,7 @@ import polars as pl
 from raterwise.data.coding import encode, positions
 from raterwise.data.ratings import Ratings
 from raterwise.engine.blocks import Bools, Floats, Ints, bin_sums
+from raterwise.engine.compiled import kernel
 from raterwise.intervals import student
 from raterwise.io.roles import marked
 from raterwise.io.table import Battles
@@ -54,17 +55,25 @@ class _Regression(NamedTuple):
     """The effective number that inform each parameter."""
 
 
+@kernel
+def _add_squares(start: Ints, column: Ints, entry: Floats, weight: Floats, total: Floats) -> None:
+    """Xᵀ·diag(weight)·X for a sparse X. SciPy's product of two sparse matrices is far slower."""
+    for row in range(len(weight)):
+        for n in range(start[row], start[row + 1]):
+            for m in range(start[row], start[row + 1]):
+                total[column[n], column[m]] += weight[row] * entry[n] * entry[m]
+
+
 def _regress(rows: _Rows, weight: Floats, precision: Floats) -> _Regression:
     from scipy import sparse
 
     used = np.flatnonzero(weight)
     design, won, weight, value = rows.design[used], rows.won[used], weight[used], 0 * precision
-    across = design.T.tocsr()
     for _ in range(_MOST_STEPS):
         chance = win_probability(design @ value)
-        curve = (across.multiply(weight * chance * (1 - chance)) @ design).toarray()
-        curve += np.diag(precision)
-        step = np.linalg.solve(curve, across @ (weight * (won - chance)) - precision * value)
+        curve, bend = np.diag(precision), weight * chance * (1 - chance)
+        _add_squares(design.indptr, design.indices, design.data, bend, curve)
+        step = np.linalg.solve(curve, (weight * (won - chance)) @ design - precision * value)
         value += step / max((longest := np.abs(step).max()) / LONGEST_STEP, 1)
         if longest < 1e-5:
             break
@@ -123,7 +132,7 @@ def _coded(battles: Battles, ratings: Ratings, ranking: Ranking) -> pl.DataFrame
     rows = rows.with_columns(prompt=encode(rows["prompt"])[0])
     rows = rows.filter((first >= 0) & (second >= 0) & (graph.group[first] == graph.group[second]))
     alone = pl.int_range(pl.len()) + (codes.fill_null(0).to_numpy().max() + 1)
-    return rows.sort(rows.columns).with_columns(pl.col("cluster").fill_null(alone))
+    return rows[rows.hash_rows().arg_sort()].with_columns(pl.col("cluster").fill_null(alone))
 
 
 def _answers(rows: pl.DataFrame, ratings: Ratings, ranking: Ranking) -> tuple[Floats, Floats]:
