@@ -50,7 +50,6 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No allowance for noise in the levels": {"model.disattenuated": lambda sums, _: sums},
     "No spread of a rater's own items": {"raters.BATCH_PRIOR": 1e9},
     "No recentring": {"raters._recentred": lambda lines, *_: lines.mean},
-    "No chance that the panel is off": {"raters._chance": lambda *_: np.zeros(2)},
     "No offset": {"parameters.Levels.of": lambda sums: _levels(sums._replace(residual=0))},
     "No prior on the items": {"parameters.Parameters.caution": 1e-6},
     "No lean of raters toward the middle": {"parameters.ALL_NOISE": 1e-9},
@@ -62,7 +61,6 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No allowance for picked gold": {"parameters.Parameters.withheld": lambda *_: 0},
     "No prior on a shared error": {"parameters.SHARED": 0},
     "No clipping for reliability": {"reliability.FAR": 1e9},
-    "No use of the truth's known spread": {"reliability.KNOWN_SPREAD": 0},
     "No doubt in clarity": {"reliability.CLARITY_DOUBT": 0},
     "No allowance for narrow batches": {"reliability._breadth": lambda *_: 1},
     **{

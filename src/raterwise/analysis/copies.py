@@ -8,6 +8,9 @@ independent raters it is a product of skills, so for two others o and p
 
 Copies differ far less than that implies. The test needs no model, only a distance between answers
 and two outsiders who share items. With one outsider, copies and experts look exactly alike.
+
+Two experts can be judged without each other, but two copies who check each other look perfect. So
+it takes less to keep two raters from vouching for each other than to call one of them a copier.
 """
 
 from collections.abc import Callable
@@ -18,6 +21,7 @@ import numpy as np
 from raterwise.data.ratings import Ratings, has_gold, item_of
 from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints, bin_sums, distinct_codes
 from raterwise.engine.compiled import kernel
+from raterwise.methods.groups import linked_groups
 
 Distance = Callable[[Array, Array], Array]
 """Between two arrays of answers: 0 where they are equal. Like a variance, it should add up."""
@@ -32,8 +36,18 @@ _CLOSER = 3.5
 """Copies differ this many times less than independent raters would."""
 _LEAST_FURTHER = 0.05
 """An outsider is this much further off than twice the suspects' gap, or may be a third copy."""
-_EVIDENCE = 5.0
-"""The log likelihood ratio that this takes."""
+
+
+class _Proof(NamedTuple):
+    """What it takes to show that."""
+
+    evidence: float
+    """A log likelihood ratio."""
+    allowance: float
+    """The standard errors by which the outsiders' agreements are moved in the suspects' favour."""
+
+
+_LIKELY, _SURE = _Proof(3.0, 0.0), _Proof(5.0, 1.0)
 
 
 class Copies(NamedTuple):
@@ -43,15 +57,22 @@ class Copies(NamedTuple):
     """The busiest rater of their group of copies, or -1 for that one and for all who work alone."""
     shared: Floats
     """About how many items a copier has in common with the rater closest to them."""
+    circle: Ints
+    """A code that a rater shares with their copies, and with those who are only likely to be."""
 
     @classmethod
     def none(cls, n_raters: int) -> "Copies":
-        return cls(np.full(n_raters, -1), np.zeros(n_raters))
+        return cls(np.full(n_raters, -1), np.zeros(n_raters), np.arange(n_raters))
 
     @property
     def witness(self) -> Ints:
         """A code that a rater shares with their copies."""
         return np.where(self.source < 0, np.arange(len(self.source)), self.source)
+
+    @property
+    def likely(self) -> bool:
+        """Whether anyone shares a circle."""
+        return bool((self.circle != np.arange(len(self.circle))).any())
 
 
 class _Pairs(NamedTuple):
@@ -124,7 +145,7 @@ def _suspects(pairs: _Pairs, looked: Floats, worth: float) -> Ints:
     first, _, shared, apart = pairs
     often = (shared >= _LEAST_SHARED) & (10 * shared >= looked[first])
     # Among many partners, one is close by luck.
-    needed = _EVIDENCE + 2 * np.log(np.bincount(first, often).clip(1))[first[often]]
+    needed = _SURE.evidence + 2 * np.log(np.bincount(first, often).clip(1))[first[often]]
     close = np.flatnonzero(often)
     close = close[_evidence(worth * apart[close], worth * shared[close]) > needed]
     close = close[np.argsort(((apart + 1 / worth) / shared)[close], kind="stable")]
@@ -141,7 +162,13 @@ def _matrix(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -
 
 
 def _copied(
-    pairs: _Pairs, suspects: Ints, sound: Bools, proven: Floats, worth: float, items: int
+    pairs: _Pairs,
+    suspects: Ints,
+    sound: Bools,
+    proven: Floats,
+    worth: float,
+    items: int,
+    proof: _Proof,
 ) -> Ints:
     """The suspect pairs that are far closer than they may well be if the two work alone.
 
@@ -170,10 +197,10 @@ def _copied(
     def closer_than(implied: Floats) -> Bools:
         implied = np.maximum(implied, proven[first[suspects]] * proven[second[suspects]])
         expected = worth * shared[suspects] * (1 - implied)
-        return _evidence(worth * apart[suspects], expected) > _EVIDENCE
+        return _evidence(worth * apart[suspects], expected) > proof.evidence
 
     away, total, seen = (bin_sums(rows, v, size[0]) for v in (say * gap, say * met, met))
-    across = agreement(away, total, np.sqrt(seen * shared[suspects]), lean=1)
+    across = agreement(away, total, np.sqrt(seen * shared[suspects]), proof.allowance)
     if not closer_than(across**2).any():  # As usual, and the rest is costly.
         return suspects[:0]
 
@@ -183,7 +210,7 @@ def _copied(
 
     outsiders = _matrix(say * met, rows, others, size)
     away, total = (between(v / (shared + _LEAST_SHARED), outsiders) for v in (apart, shared))
-    among = agreement(away, total, seen := between(shared, outsiders > 0), lean=-1)
+    among = agreement(away, total, seen := between(shared, outsiders > 0), -proof.allowance)
     testable = (seen >= _LEAST_SHARED) & (among > 0) & (own < 1 - among)
     return suspects[testable & closer_than(across**2 / among.clip(1e-9))]
 
@@ -191,12 +218,11 @@ def _copied(
 def find_copies(ratings: Ratings, distance: Distance) -> Copies:
     """Find the groups of copies. Of two that make each other look so, it takes the closer."""
     n_raters, busy, blocks = ratings.n_raters, ratings.per_rater, ratings.blocks
-    copies, eligible = Copies.none(n_raters), busy >= _LEAST_SHARED
-    if n_raters < 4 or not eligible.any():
-        return copies
+    if n_raters < 4 or not (eligible := busy >= _LEAST_SHARED).any():
+        return Copies.none(n_raters)
     meetings, drawn, chance, squares = blocks.sum(_survey, distance)
     if not meetings or not chance > 0:
-        return copies
+        return Copies.none(n_raters)
     # A distance as large as chance gives is as telling as `worth` mismatches of classes.
     worth, chance = chance**2 / drawn / squares, chance / drawn
     rank = np.argsort(np.argsort(busy, kind="stable"))
@@ -221,24 +247,32 @@ def find_copies(ratings: Ratings, distance: Distance) -> Copies:
         asked, off = blocks.sum(_off_gold, distance, n_raters)
         proven = (1 - (off / chance + 1 / worth) / (asked + 1 / worth)).clip(0)
 
-    while len(found := _suspects(pairs, looked, worth)):
-        first, second, shared, apart = pairs
-        if not len(found := _copied(pairs, found, shared > 0, proven, worth, ratings.n_items)):
-            break
-        # Copies among the outsiders make experts look like copies, so test again without them.
-        gap, involved = (apart + 1 / worth) / shared, np.zeros(n_raters, bool)
-        involved[first[found]] = involved[second[found]] = True
-        sound = ~(involved[first] & involved[second] & (gap <= 2 * gap[found].max()))
-        sure = _copied(pairs, found, sound, proven, worth, ratings.n_items)
-        for n in sure if len(sure) else found[[gap[found].argmin()]]:
-            witness = copies.witness
-            lower, higher = sorted(witness[[first[n], second[n]]], key=rank.__getitem__)
-            if lower != higher:
-                copies.source[witness == lower] = higher
-            copies.shared[first[n]] = shared[n] / min(rate[first[n]], 1)
-        kept = copies.witness[pairs.first] != copies.witness[pairs.second]
-        pairs = _Pairs(*(column[kept] for column in pairs))
-    return copies
+    def grouped(pairs: _Pairs, proof: _Proof) -> Copies:
+        copies, given = Copies.none(n_raters), (proven, worth, ratings.n_items, proof)
+        source, in_common, witness = copies
+        while len(found := _suspects(pairs, looked, worth)):
+            first, second, shared, apart = pairs
+            if not len(found := _copied(pairs, found, shared > 0, *given)):
+                break
+            # Copies among the outsiders make experts look like copies, so test again without them.
+            gap, involved = (apart + 1 / worth) / shared, np.zeros(n_raters, bool)
+            involved[first[found]] = involved[second[found]] = True
+            sound = ~(involved[first] & involved[second] & (gap <= 2 * gap[found].max()))
+            sure = _copied(pairs, found, sound, *given)
+            for n in sure if len(sure) else found[[gap[found].argmin()]]:
+                lower, higher = sorted(witness[[first[n], second[n]]], key=rank.__getitem__)
+                if lower != higher:
+                    source[witness == lower] = witness[witness == lower] = higher
+                in_common[first[n]] = shared[n] / min(rate[first[n]], 1)
+            kept = witness[first] != witness[second]
+            pairs = _Pairs(*(column[kept] for column in pairs))
+        return copies
+
+    if not (likely := grouped(pairs, _LIKELY)).likely:
+        return likely
+    sure, everyone = grouped(pairs, _SURE), np.arange(n_raters)
+    links = [(everyone, copies.circle) for copies in (likely, sure)]
+    return sure._replace(circle=linked_groups(links, n_raters))
 
 
 def as_witnesses(block: Block, witness: Ints) -> Block:

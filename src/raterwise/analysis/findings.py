@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _CHANCE, _SKILLED = 0.05, 0.3
 """An alpha below the first is hardly what skill would give, unless a few raters have it all:
 then their reliability is surely above the second."""
+_ENOUGH_ITEMS = 10
+"""On fewer, a low alpha shows nothing. That of a single item is always 0."""
 
 
 def _with_gold(rows: pl.DataFrame, gold: Array, kind: "Kind") -> pl.DataFrame:
@@ -252,7 +254,8 @@ class Findings:
             }
             alpha, skilled = overlap["alpha"], pl.col("low").is_between(_SKILLED, 1, "none")
             explained = why_low(alpha, self.votes)
-            if alpha is not None and alpha < _CHANCE and self.raters.filter(skilled).is_empty():
+            low = alpha is not None and alpha < _CHANCE and ratings.n_items >= _ENOUGH_ITEMS
+            if low and self.raters.filter(skilled).is_empty():
                 overlap["like_chance"] = True
                 advice.append(
                     f"The raters agree {'hardly' if alpha > 0 else 'no'} more than chance (alpha "

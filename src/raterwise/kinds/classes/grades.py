@@ -75,7 +75,7 @@ class GradeModel(ClassModel):
     def copies(self, ratings: Ratings) -> Copies:
         """Two strict graders match each other too, and are no copies."""
         found = super().copies(ratings)
-        return true_copies(_as_numbers(ratings)) if (found.source >= 0).any() else found
+        return true_copies(_as_numbers(ratings)) if found.likely else found
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from raterwise.analysis.copies import Copies, as_witnesses
 from raterwise.data.ratings import Ratings
-from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, Local, PerBlock
+from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Local, PerBlock
 from raterwise.kinds.classes import coins, confusions, dependence, sides
 from raterwise.kinds.classes.hedge import corroborated
 from raterwise.methods.base import Iterative
@@ -87,12 +88,15 @@ def on(ratings: Ratings, function: Callable[..., Any], *args: Any) -> Deferred:
     return Deferred(_call_on, (PerBlock(ratings.blocks.parts), function, *args))
 
 
-def _backing(block: Block, *args: Any) -> Floats:
-    return confusions.leave_one_out(block, *args)[0]
+def _backing(
+    block: Block, copies: Copies, fit: confusions.Parameters, counted: Floats, taught: Bools
+) -> Floats:
+    block = as_witnesses(block, copies.circle) if copies.likely else block
+    return confusions.leave_one_out(block, fit, counted, taught, copies.circle)[0]
 
 
 def _with_matrices(
-    method: Iterative, ratings: Ratings, ordered: bool, taught: Local, witness: Ints
+    method: Iterative, ratings: Ratings, ordered: bool, taught: Local, copies: Copies
 ) -> Independent:
     k, teaching, fit = ratings.n_classes, taught, None
     if share_missed(ratings, Deferred(_votes, (ratings.n_raters, k))) >= 0.5:
@@ -120,7 +124,7 @@ def _with_matrices(
         fit.parameters.record,
         fit.parameters.prior,
         unaided,
-        on(ratings, _backing, *seen, witness),
+        on(ratings, _backing, copies, *seen),
         taught,
         dependence.dependence(ratings.blocks.sum(dependence.residuals, *seen, fit.posterior)),
         fit.iterations,
@@ -153,10 +157,10 @@ def _with_coins(method: Iterative, ratings: Ratings, taught: Local) -> Independe
 
 
 def fit_independent(
-    method: Iterative, ordered: bool, witness: Ints, ratings: Ratings
+    method: Iterative, ordered: bool, copies: Copies, ratings: Ratings
 ) -> Independent:
     """`ratings` has one vote for each witness."""
     taught = ratings.blocks.map(teaches)
     if fits_matrices(ratings):
-        return _with_matrices(method, ratings, ordered, taught, witness)
+        return _with_matrices(method, ratings, ordered, taught, copies)
     return _with_coins(method, ratings, taught)

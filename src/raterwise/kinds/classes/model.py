@@ -60,7 +60,7 @@ def _notes(
         )
     elif votes >= _WORTH_A_NOTE:
         why = "These ratings cannot rule out that the raters err together, as real ones do"
-        if found.probability > 0.5:
+        if found.probability > 0.8:
             why = f"The raters seem to err together (correlation {found.correlation:.2f})"
         yield f"{why}, so vote shares make up {votes:.0%} of each probability."
 
@@ -91,7 +91,7 @@ class ClassModel(Iterative):
             voices = replace(ratings, blocks=ratings.blocks.replaced(shared))
         # On a large input the last rounds take seconds, and move one label in a thousand.
         sized = replace(self, tol=self.tol * min(max(ratings.n_votes / 1e6, 1), 3))
-        fit, changed = partial(fit_independent, sized, self.ordered, copies.witness), np.zeros(0)
+        fit, changed = partial(fit_independent, sized, self.ordered, copies), np.zeros(0)
         if ratings.history:
             changed = change.chance_of_change(ratings, fit(replace(voices, history=None)))
             ratings = change.forgetting(ratings, changed)

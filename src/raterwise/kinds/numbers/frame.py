@@ -114,14 +114,20 @@ def frame_of(ratings: Ratings, located: PerBlock, least_unit: float) -> Frame:
     return Frame(origin, unit, second / weight, rounding, (low, high), varies)
 
 
+def with_voices(block: Block, votes: Votes, witness: Ints) -> Votes:
+    """With one vote on an item for all the raters who share a code."""
+    if block.weight.min() == 1 and (witness == np.arange(len(witness))).all():
+        return votes
+    key = item_of(block) << 32 | witness[block.rater]
+    _, first, group = np.unique(key, return_index=True, return_inverse=True)
+    weight = block.weight / np.bincount(group, block.weight)[group]
+    return votes._replace(voice=first[group], weight=weight)
+
+
 def votes_of(block: Block, located: Located, frame: Frame, witness: Ints) -> Votes:
-    voice, weight = np.arange(len(block.rater)), block.weight
-    if weight.min() < 1 or (witness != np.arange(len(witness))).any():
-        key = item_of(block) << 32 | witness[block.rater]
-        _, first, group = np.unique(key, return_index=True, return_inverse=True)
-        voice, weight = first[group], weight / np.bincount(group, weight)[group]
     value, gold, median = (
         (column - frame.origin) / frame.unit for column in (block.label, block.gold, located.median)
     )
-    spread = np.maximum(located.spread / frame.unit, 1)
-    return Votes(block.start, block.rater, value, weight, voice, gold, median, spread)
+    voice, spread = np.arange(len(value)), np.maximum(located.spread / frame.unit, 1)
+    votes = Votes(block.start, block.rater, value, block.weight, voice, gold, median, spread)
+    return with_voices(block, votes, witness)

@@ -52,7 +52,7 @@ class RobustScale(Iterative):
         frame = frame_of(ratings, located, least_unit=memory.usual_noise(moments))
         if copies is None:
             copies = find_copies(ratings, frame.distance)
-            copies = true_copies(ratings) if (copies.source >= 0).any() else copies
+            copies = true_copies(ratings) if copies.likely else copies
         votes = blocks.map(votes_of, located, frame, copies.witness)
         past = memory.remembered(moments, frame)
         if moments.any():
@@ -83,8 +83,7 @@ class RobustScale(Iterative):
             return old._replace(raters=raters, levels=levels), moved
 
         raters, levels = Raters.unknown(ratings.n_raters), Levels(0.0, frame.variance + 1)
-        line = Correction.none(raters.chance)
-        fitted = Parameters(frame, ratings.n_items, ratings.n_gold, raters, levels, line)
+        fitted = Parameters(frame, ratings.n_items, ratings.n_gold, raters, levels, Correction())
         centres: Local | None = Deferred(_medians, (votes,))
         iterations = 0
         for stage in range(STAGES_WITH_GOLD if ratings.n_gold else 1):
@@ -142,11 +141,11 @@ def _corrected(
     ratings: Ratings, votes: Local, centres: Local | None, fitted: Parameters
 ) -> Parameters:
     """With the line from the crowd's scale to the truth."""
-    line = Correction.none(fitted.raters.chance)
+    line = Correction()
     if ratings.n_gold:
         sums = ratings.blocks.sum(_gold_sums, votes, centres, fitted)
         if len(fitted.lessons.raters):
             fitted = fitted._replace(lessons=fitted.lessons.learnt(sums.products, sums.items))
             sums = ratings.blocks.sum(_gold_sums, votes, centres, fitted)
-        line = fit_correction(sums, fitted.raters.chance, fitted.frame.variance + 1)
+        line = fit_correction(sums, fitted.frame.variance + 1)
     return fitted._replace(to_truth=line._replace(shift=float(line(fitted.levels.offset))))

@@ -10,7 +10,7 @@ from raterwise.analysis.verdicts import verdicts
 from raterwise.data.ratings import History, Ratings
 from raterwise.engine.blocks import Block, Deferred, Floats, Ints, Local, add
 from raterwise.kinds.numbers import memory
-from raterwise.kinds.numbers.frame import Votes
+from raterwise.kinds.numbers.frame import Votes, with_voices
 from raterwise.kinds.numbers.items import Regression, pool
 from raterwise.kinds.numbers.online import OnlineNumbers, expected_gain
 from raterwise.kinds.numbers.parameters import Parameters
@@ -75,7 +75,8 @@ class NumberPosterior(Posterior):
         return {"bias": bias, "noise": noise, "gain": gain, "outliers": outliers}
 
     def _correlations(self) -> Correlations | None:
-        sums = self.ratings.blocks.sum(products, self.votes, self.centres, self.fitted)
+        votes = Deferred(with_voices, (self.votes, self.copies.circle))
+        sums = self.ratings.blocks.sum(products, votes, self.centres, self.fitted)
         sums = add(sums, Products.of_history(self.past))
         return correlations(sums, self.fitted.to_truth.scatter, self.ratings.n_items)
 

@@ -20,8 +20,6 @@ from raterwise.kinds.numbers.parameters import Parameters
 _TINY = 1e-12
 FAR = 6.0
 """Values are kept within this many standard deviations, so that no slip outweighs the rest."""
-KNOWN_SPREAD = 0.15
-"""The truth's spread is known from all items, which narrows a high correlation's interval."""
 CLARITY_DOUBT = 3.0
 """The share of the truth that t misses is known to this many times itself, over √items."""
 
@@ -109,7 +107,7 @@ def correlations(sums: Products, scatter: float, n_items: int) -> Correlations |
     trials = (n - 3).clip(0) * breadth * np.minimum(spread / between, 1)
     return Correlations(
         raw=raw,
-        trials=trials / (1 - KNOWN_SPREAD * skill**2),
+        trials=trials,
         ratings=n,
         clarity=np.sqrt(between / variance),
         overstated=(1 - sums.known * each) * (1 - np.sqrt(variance / (variance + scatter))),

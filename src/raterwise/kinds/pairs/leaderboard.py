@@ -85,7 +85,7 @@ def _regress(rows: _Rows, weight: Floats, precision: Floats) -> _Regression:
     met = by_cluster(weight) @ design.power(2)
     clusters = met.sum(axis=0) ** 2 / met.power(2).sum(axis=0).clip(1e-300)
     gradients = by_cluster(weight * (won - chance)) @ design
-    return _Regression(value, gradients, np.linalg.inv(curve), clusters)
+    return _Regression(value, gradients, np.linalg.inv(curve).astype(float), clusters)
 
 
 def _covariance(one: _Regression, other: _Regression, precision: Floats, centre: Floats) -> Floats:

@@ -14,7 +14,7 @@ import polars as pl
 
 from raterwise import progress
 from raterwise.analysis.copies import Copies, find_copies
-from raterwise.data.ratings import History, Ratings, recoded
+from raterwise.data.ratings import History, Ratings, concatenated, recoded
 from raterwise.engine.blocks import Array, Block, Floats, Ints, Local, PerBlock, bin_sums
 from raterwise.kinds.classes.independent import Independent
 from raterwise.kinds.classes.kind import Classes
@@ -101,8 +101,7 @@ def confidence(estimates: Array) -> Floats:
 
 
 def _end_to_end(_block: Block, *blocks: Block) -> Block:
-    sizes = np.concatenate([[0], *(np.diff(block.start) for block in blocks)])
-    return Block(np.cumsum(sizes), *map(np.concatenate, list(zip(*blocks, strict=True))[1:]))
+    return concatenated(blocks)
 
 
 def _repeated(_block: Block, ids: pl.Series, times: int) -> pl.Series:
