@@ -29,15 +29,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 _LEAST_UNROLLED_WORK, _MOST_UNROLLED = 1 << 15, 12
 _TINY_BYTES, _MEDIUM_BYTES, _LARGE_BYTES = 50_000, 250_000, 1_500_000
 """The arrays of one call, on about 1,000 ratings, 5,000 and 30,000."""
-_TINY_SECONDS = 0.05
-"""A run whose calls are tiny, and take no longer than this, does not even import numba."""
 
 
 @dataclass
 class _Run:
     compiles_all: bool = os.environ.get("RATERWISE_COMPILE") == "1"
-    seconds: float = 0.0
-    """That all the kernels have spent in the interpreter."""
+    tiny_seconds: float = 0.05
+    """What is left of the time in which tiny calls are interpreted without even importing numba."""
 
 
 _run = _Run()
@@ -104,9 +102,9 @@ class Kernel:
     def _allowance(self, size: int) -> float:
         """The seconds that the interpreter may take over a call on so many bytes."""
         compiling = 0.2 + len(self.function.__code__.co_code) / 4000
-        if not _run.compiles_all and size < _TINY_BYTES and _run.seconds < _TINY_SECONDS:
+        if not _run.compiles_all and size < _TINY_BYTES and _run.tiny_seconds > 0:
             return compiling
-        earlier = self._earlier
+        earlier, _run.tiny_seconds = self._earlier, 0
         if size > _LARGE_BYTES or size in earlier.sizes:
             compile_from_now_on()
         elif size > _MEDIUM_BYTES:
@@ -127,7 +125,7 @@ class Kernel:
                     self._interpreters = self._interpreters[1:]
                 finally:
                     self._seconds += (took := perf_counter() - began)
-                    _run.seconds += took
+                    _run.tiny_seconds -= took
         return self.compiled(*args)
 
 
