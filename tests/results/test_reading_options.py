@@ -4,10 +4,9 @@ import inspect
 
 import polars as pl
 import pytest
-from typer.main import get_command
 
 import raterwise as rw
-from raterwise.cli import make_app, options
+from raterwise.cli import make_app
 from raterwise.results.reading import ReadKeywords
 
 FUNCTIONS = [rw.aggregate, rw.agreement, rw.compare, rw.replay, rw.Ratings.read]
@@ -25,8 +24,7 @@ def test_each_function_lists_them_and_catches_a_misspelling(function):
 
 @pytest.mark.parametrize("name", ["aggregate", "agreement", "compare", "replay"])
 def test_each_command_has_them_with_help(name):
-    assert options.READING.keys() == NAMES
-    command = get_command(make_app()).commands[name]
+    command = make_app().commands[name]
     assert {option.name for option in command.params if option.help} >= NAMES
 
 

@@ -1,18 +1,20 @@
 """The `raterwise` command: parse, call, print."""
 
+import atexit
 import gc
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
-from typing import Annotated
 
-import typer
+import click
 
 from raterwise import __version__
+from raterwise.cli.options import Group
 from raterwise.errors import InputError
 
-# Each module holds a function `command` or a Typer `app`, and imports nothing heavy until it runs.
+# Each module holds a `command`, and imports nothing heavy until that runs.
 _COMMANDS = (
     "demo",
     "aggregate",
@@ -27,36 +29,21 @@ _COMMANDS = (
 )
 
 
-def _version(wanted: bool) -> None:
-    if wanted:
-        print(f"raterwise {__version__}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """True labels, rater reliability, and whom to ask next."""
-
-
-def make_app(names: tuple[str, ...] = _COMMANDS) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(_root)
-    for name in names:
-        module = import_module(f"{__name__}.{name}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
-        else:
-            app.command(name)(module.command)
-    return app
+def make_app(names: Sequence[str] = _COMMANDS) -> click.Command:
+    app = Group(
+        help="True labels, rater reliability, and whom to ask next.",
+        commands={name: import_module(f"{__name__}.{name}").command for name in names},
+        context_settings={"show_default": True, "max_content_width": 100},
+    )
+    version = click.version_option(
+        __version__, message="raterwise %(version)s", help="Show the version."
+    )
+    return version(app)
 
 
 def main(args: list[str] | None = None) -> None:
     """Run the command. Bad input prints one line and exits with 2."""
-    args = sys.argv[1:] if args is None else args
-    named = tuple(name for name in _COMMANDS if args[:1] == [name])
+    named = [name for name in _COMMANDS if (sys.argv[1:] if args is None else args)[:1] == [name]]
     try:
         make_app(named or _COMMANDS)(args, prog_name="raterwise")
     except InputError as error:
@@ -67,10 +54,20 @@ def main(args: list[str] | None = None) -> None:
 def script() -> None:
     """`main` in a process of its own, which can skip work that a library must not."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin beside ours.
-    gc.set_threshold(200_000)  # Collecting among the imports' objects takes a tenth of a short run.
+    gc.set_threshold(500_000)  # Collecting among the imports' objects takes a tenth of a short run.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    succeeded = False
+
+    @atexit.register  # It runs after those of everything that the command imports.
+    def leave() -> None:
+        """Without freeing every object one by one, which takes another twentieth."""
+        if succeeded:
+            sys.stdout.flush()
+            os._exit(0)
+
     try:
         main()
-    finally:
-        gc.freeze()
+    except SystemExit as end:
+        succeeded = not end.code
+        raise

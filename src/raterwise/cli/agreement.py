@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+from click import option
 
 from raterwise.cli import options, terminal
 
@@ -53,33 +53,26 @@ def _lines(found: "Agreement") -> Iterator[tuple[str, str]]:
         yield "" if at else title, text + " votes"
 
 
-@options.takes_reading
-def command(
-    inputs: options.Inputs,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="A folder for the tables by item, class and pair of raters."),
-    ] = None,
-    kind: Annotated[
-        str | None, Option(help="nominal, ordinal, interval or ratio. Inferred if left out.")
-    ] = None,
-    level: options.Level = 0.9,
-    weights: Annotated[
-        str, Option(help="Of the weighted kappa of grades: linear or quadratic.")
-    ] = "quadratic",
-    methods_text: options.MethodsText = False,
-    **reading: Any,
-) -> None:
+@options.command()
+@options.inputs
+@options.output(help="A folder for the tables by item, class and pair of raters.")
+@option("--kind", help="nominal, ordinal, interval or ratio. Inferred if left out.")
+@options.level
+@option(
+    "--weights", default="quadratic", help="Of the weighted kappa of grades: linear or quadratic."
+)
+@options.methods_text
+@options.classes
+@options.files
+def command(inputs: list[Path], output: Path | None, methods_text: bool, **job: Any) -> None:
     """Measure how far the raters agree: Krippendorff's alpha, the kappas, AC1 and the ICCs."""
     with terminal.showing_progress():
         from raterwise.results.agreement import agreement
 
-        found = agreement(inputs, kind=kind, level=level, weights=weights, **reading)
-        lines = list(_lines(found))
+        found = agreement(inputs, **job)
+        lines = [*_lines(found), *(("Note", note) for note in found.summary["notes"])]
         written = found.write(output) if output else []
-    for title, text in [*lines, *(("Note", note) for note in found.summary["notes"])]:
-        terminal.line(title, text)
+    terminal.lines(lines)
     if methods_text:
         terminal.paragraph(found.methods)
-    if written:
-        terminal.line("Wrote", ", ".join(map(str, written)))
+    terminal.wrote(written)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+from click import option
 
 from raterwise.cli import options, terminal
 
@@ -51,15 +51,6 @@ def _cells(found: "Scoreboard") -> Iterator[list[str]]:
         yield ["" if row[name] is None else columns[name][1](row[name]) for name in names]
 
 
-def _show_table(found: "Scoreboard") -> None:
-    rows = list(_cells(found))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print()
-    for name, *cells in rows:
-        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
-    print()
-
-
 def _disputes(found: "Scoreboard") -> Iterator[str]:
     """The most divided items, each with what the methods made of it."""
     from raterwise.display.wording import shorten
@@ -72,11 +63,13 @@ def _disputes(found: "Scoreboard") -> Iterator[str]:
 
 
 def _input(found: "Scoreboard") -> Iterator[tuple[str, str]]:
+    from raterwise.results.summary import tallies
+
     origin = found.provenance
     yield "Read", f"{len(found.first.answers):,} rated items"
     for title, reasons in ("Left out", origin.left_out), ("Gold out", origin.gold_left_out):
         if reasons:
-            yield title, ", ".join(f"{size:,} {reason}" for reason, size in reasons.items())
+            yield title, tallies(reasons)
     yield "Kind", f"{found.kind} ({origin.kind_reason})"
     yield from (("Note", note) for note in origin.notes)
 
@@ -101,39 +94,30 @@ def _lines(found: "Scoreboard") -> Iterator[tuple[str, str]]:
     yield from (("" if at else "Disputed", text) for at, text in enumerate(_disputes(found)))
 
 
-@options.takes_reading
-def command(
-    inputs: options.Inputs,
-    gold: options.Gold = None,
-    methods: Annotated[
-        list[str] | None,
-        Option(
-            "--method",
-            "--methods",
-            help="Names, with commas or repeated. The others are measured against the first. "
-            "Left out, all that suit the ratings.",
-        ),
-    ] = None,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="The folder for methods.csv and disagreements.csv."),
-    ] = None,
-    folds: Annotated[int, Option(help="How many parts of the gold are hidden in turn.")] = 5,
-    level: options.Level = 0.9,
-    seed: options.Seed = 0,
-    **reading: Any,
-) -> None:
+@options.command()
+@options.inputs
+@options.gold
+@options.names(
+    "methods",
+    "--method",
+    "--methods",
+    help="Names, with commas or repeated. The others are measured against the first. "
+    "Left out, all that suit the ratings.",
+)
+@options.output(help="The folder for methods.csv and disagreements.csv.")
+@option("--folds", default=5, help="How many parts of the gold are hidden in turn.")
+@options.level
+@options.seed
+@options.reading
+def command(inputs: list[Path], methods: list[str] | None, output: Path | None, **job: Any) -> None:
     """Run the methods side by side: accuracy on hidden gold, disagreements, and time."""
     with terminal.showing_progress():
         from raterwise.results.compare import compare
 
-        names = options.listed(",".join(methods or ())) or ()
-        found = compare(inputs, names, gold=gold, folds=folds, level=level, seed=seed, **reading)
+        found = compare(inputs, methods or (), **job)
         written = found.write(output) if output else []
-    for title, text in _input(found):
-        terminal.line(title, text)
-    _show_table(found)
-    for title, text in _lines(found):
-        terminal.line(title, text)
-    if written:
-        terminal.line("Wrote", ", ".join(map(str, written)))
+    terminal.lines(_input(found))
+    terminal.table(list(_cells(found)))
+    print()
+    terminal.lines(_lines(found))
+    terminal.wrote(written)

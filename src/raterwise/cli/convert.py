@@ -3,11 +3,9 @@
 import sys
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
-
-from raterwise.cli import options
+from raterwise.cli import options, terminal
 from raterwise.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,28 +16,22 @@ if TYPE_CHECKING:
 _STDOUT = Path("-")
 
 
-@options.takes_file_options
-def command(
-    inputs: options.Inputs,
-    output: Annotated[
-        Path,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A .csv, .tsv, .parquet or .jsonl file, or - for CSV on standard output.",
-        ),
-    ],
-    gold_output: Annotated[
-        Path | None, Option(metavar="FILE", help="Where to write the gold that an export carries.")
-    ] = None,
-    **reading: Any,
-) -> None:
+@options.command()
+@options.inputs
+@options.output(
+    required=True,
+    metavar="FILE",
+    help="A .csv, .tsv, .parquet or .jsonl file, or - for CSV on standard output.",
+)
+@options.path(
+    "--gold-output", metavar="FILE", help="Where to write the gold that an export carries."
+)
+@options.files
+def command(inputs: list[Path], output: Path, gold_output: Path | None, **reading: Any) -> None:
     """Write the ratings as they are read: item, rater, label, with repeats kept."""
     import polars as pl
 
     from raterwise import io
-    from raterwise.cli import terminal
     from raterwise.io.write import atomic, spare_inputs, table_writer
 
     if gold_output and gold_output.resolve() == output.resolve():
@@ -68,7 +60,7 @@ def command(
         if len(gold):
             unwritten = "" if gold_output else "; --gold-output FILE writes them"
             terminal.line("Gold", f"{len(gold):,} known answers{unwritten}")
-        terminal.line("Wrote", ", ".join(map(str, writers)))
+        terminal.wrote(writers)
 
 
 def _stacked(by_question: "dict[str, pl.DataFrame]") -> "pl.DataFrame":
@@ -86,7 +78,6 @@ def _stacked(by_question: "dict[str, pl.DataFrame]") -> "pl.DataFrame":
 
 
 def _show(table: "Table") -> None:
-    from raterwise.cli import terminal
     from raterwise.io import describe_roles
 
     blank = table.rows["label"].null_count()
@@ -95,5 +86,4 @@ def _show(table: "Table") -> None:
     terminal.line("Columns", describe_roles(table.roles))
     if table.left_out:
         terminal.line("Left out", ", ".join(f"{n:,} {why}" for why, n in table.left_out.items()))
-    for note in table.notes:
-        terminal.line("Note", note)
+    terminal.lines(("Note", note) for note in table.notes)

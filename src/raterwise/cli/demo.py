@@ -1,20 +1,15 @@
 """`raterwise demo`."""
 
 from pathlib import Path
-from typing import Annotated
-
-from typer import Option
 
 from raterwise.cli import options, terminal
 from raterwise.errors import InputError
 
 
-def command(
-    output: Annotated[Path, Option("--output", "-o", help="The folder to write.")] = Path(
-        "raterwise-demo"
-    ),
-    seed: options.Seed = 0,
-) -> None:
+@options.command()
+@options.output(default="raterwise-demo", help="The folder to write.")
+@options.seed
+def command(output: Path, seed: int) -> None:
     """Run the main job on simulated ratings, whose truth is known."""
     with terminal.showing_progress():
         from raterwise import aggregate, simulate
@@ -36,4 +31,4 @@ def command(
     terminal.line("Demo", "A simulated crowd: 60% careful, 25% guessing and 15% wrong on purpose")
     terminal.show_summary(result.summary)
     terminal.line("Truth", f"{ours:.1%} of the labels are right; majority vote gets {theirs:.1%}")
-    terminal.line("Wrote", ", ".join(map(str, written)))
+    terminal.wrote(written)

@@ -1,47 +1,38 @@
 """`raterwise replay`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
+from click import option
 
 from raterwise.cli import options, terminal
 from raterwise.errors import InputError
 
 
-@options.takes_reading
+@options.command()
+@options.inputs
+@options.path("--truth", "--gold", help="The right answers, for scoring only: item, label.")
+@options.output(help="The folder for replay.csv and replay.png.")
+@options.repeated(
+    "policies",
+    "--policy",
+    help="adaptive, random, epsilon-first, kl-ucb, ie-thresh or overall-best. "
+    "Repeatable. All if left out.",
+)
+@options.repeated(
+    "budgets",
+    "--budget",
+    type=float,
+    help="In ratings, or in the prices' unit. Repeatable. 10% to 75% if left out.",
+)
+@options.path("--raters", help="A table of rater and price.")
+@options.trusted
+@option("--runs", type=int, help="Random orders to average over. 1 to 5 if left out.")
+@option("--sample", type=int, help="Replay a sample of items above this many ratings (50,000).")
+@options.seed
+@options.reading
 def command(
-    inputs: options.Inputs,
-    truth: Annotated[
-        Path | None,
-        Option("--truth", "--gold", help="The right answers, for scoring only: item, label."),
-    ] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="The folder for replay.csv and replay.png.")
-    ] = None,
-    policy: Annotated[
-        list[str] | None,
-        Option(
-            help="adaptive, random, epsilon-first, kl-ucb, ie-thresh or overall-best. "
-            "Repeatable. All if left out."
-        ),
-    ] = None,
-    budget: Annotated[
-        list[float] | None,
-        Option(help="In ratings, or in the prices' unit. Repeatable. 10% to 75% if left out."),
-    ] = None,
-    raters: Annotated[Path | None, Option(help="A table of rater and price.")] = None,
-    trusted: Annotated[
-        list[str] | None, Option(help="A rater whose answer is final. Repeatable.")
-    ] = None,
-    runs: Annotated[
-        int | None, Option(help="Random orders to average over. 1 to 5 if left out.")
-    ] = None,
-    sample: Annotated[
-        int | None, Option(help="Replay a sample of items above this many ratings (50,000).")
-    ] = None,
-    seed: options.Seed = 0,
-    **reading: Any,
+    inputs: list[Path], truth: Path | None, output: Path | None, raters: Path | None, **job: Any
 ) -> None:
     """Show what each policy would have cost and scored on ratings already bought."""
     with terminal.showing_progress():
@@ -54,21 +45,11 @@ def command(
         names, prices = read_raters(raters, None) if raters else ([], [])
         if prices is None:
             raise InputError(f"{raters} has no prices: add a column price")
-        given: dict[str, Any] = {"policies": policy or None, "sample": sample}
-        found = replay(
-            inputs,
-            truth,
-            budgets=budget,
-            costs=dict(zip(names, prices, strict=True)),
-            trusted=trusted,
-            runs=runs,
-            seed=seed,
-            **reading,
-            **{name: value for name, value in given.items() if value is not None},
-        )
+        given = {name: value for name, value in job.items() if value is not None}
+        found = replay(inputs, truth, costs=dict(zip(names, prices, strict=True)), **given)
         if files:
             with atomic(files[0]) as temporary:
                 write_csv(found.table, temporary, float_precision=4)
             found.plot(files[1])
-    terminal.line("Wrote", ", ".join(map(str, files)) or "no plot: name a folder with -o")
-    print("", *map(terminal.plain, str(found).splitlines()), sep="\n")
+    print(*map(terminal.plain, str(found).splitlines()), "", sep="\n")
+    terminal.wrote(files, "no plot: name a folder with -o")

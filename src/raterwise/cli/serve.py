@@ -3,24 +3,22 @@
 import gc
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Option
+from click import option
 
-from raterwise.cli import terminal
-from raterwise.cli.stored import Store, opened
+from raterwise.cli import options, terminal
+from raterwise.cli.stored import opened, store
 
 
-def command(
-    store: Store,
-    host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
-    port: Annotated[int, Option(help="0 takes any free port.")] = 8000,
-    certificate: Annotated[Path | None, Option(help="A PEM certificate, for HTTPS.")] = None,
-    key: Annotated[Path | None, Option(help="The certificate's private key.")] = None,
-    media: Annotated[
-        Path | None, Option(help="The folder of the images and recordings that items name.")
-    ] = None,
-) -> None:
+@options.command()
+@store
+@option("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in.")
+@option("--port", default=8000, help="0 takes any free port.")
+@options.path("--certificate", help="A PEM certificate, for HTTPS.")
+@options.path("--key", help="The certificate's private key.")
+@options.path("--media", help="The folder of the images and recordings that items name.")
+def command(store: str, host: str, port: int, certificate: Path | None, **files: Any) -> None:
     """Serve a stored campaign: a JSON API, a page for each rater, and the owner's page."""
     from raterwise.service import serve
 
@@ -37,4 +35,4 @@ def command(
             sys.stdout.flush()
             gc.freeze()  # What is loaded stays, and searching it for garbage would pause raters.
 
-        serve(campaign, host, port, certificate=certificate, key=key, media=media, ready=ready)
+        serve(campaign, host, port, certificate=certificate, ready=ready, **files)

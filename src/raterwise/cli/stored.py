@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument
+from click import argument
 
 from raterwise.errors import InputError
 
 if TYPE_CHECKING:
     from raterwise.campaign.campaign import Campaign
 
-Store = Annotated[str, Argument(metavar="STORE", help="A SQLite file, or a PostgreSQL URL.")]
+store = argument("store", help="A SQLite file, or a PostgreSQL URL.")
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import sys
 import textwrap
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from shutil import get_terminal_size
 from typing import Any
@@ -61,6 +61,20 @@ def line(title: str, text: object) -> None:
     print(wrapper.fill(plain(text)))
 
 
+def lines(titled: Iterable[tuple[str, object]]) -> None:
+    for title, text in titled:
+        line(title, text)
+
+
+def table(rows: Sequence[Sequence[str]], names: int = 1) -> None:
+    """Print a blank line, then aligned columns. All but the first `names` hold numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print()
+    for row in rows:
+        left = map(str.ljust, row[:names], widths)
+        print(*left, *map(str.rjust, row[names:], widths[names:]), sep="  ")
+
+
 def paragraph(text: str) -> None:
     """Print a methods paragraph and its references unwrapped, so that they can be pasted."""
     print("", *map(plain, text.splitlines()), "", sep="\n")
@@ -69,5 +83,9 @@ def paragraph(text: str) -> None:
 def show_summary(summary: Mapping[str, Any]) -> None:
     from raterwise.results.summary import describe
 
-    for title, text in describe(summary):
-        line(title, text)
+    lines(describe(summary))
+
+
+def wrote(written: Iterable[object], otherwise: str = "") -> None:
+    if text := ", ".join(map(str, written)) or otherwise:
+        line("Wrote", text)

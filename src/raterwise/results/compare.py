@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, Unpack
 
 from raterwise.analysis.findings import Findings
@@ -13,6 +13,7 @@ from raterwise.errors import InputError
 from raterwise.intervals import LEVEL, checked_level
 from raterwise.methods import NAMES, get
 from raterwise.methods.base import Method
+from raterwise.results.paragraphs import changed_options
 from raterwise.results.reading import ReadKeywords, Request, takes_reading
 from raterwise.results.scoreboard import Scoreboard, Trial
 
@@ -21,8 +22,7 @@ _WARM_UP_RATINGS = 200
 
 def _title(method: Method) -> str:
     """The method's name, with the options that are not its defaults."""
-    usual = asdict(type(method)())
-    changed = [f"{key}={value}" for key, value in asdict(method).items() if value != usual[key]]
+    changed = [f"{key}={value}" for key, value in changed_options(method).items()]
     return f"{method.name}({', '.join(changed)})" if changed else method.name
 
 

@@ -9,8 +9,9 @@ from raterwise.analysis.findings import Findings
 from raterwise.display.citations import with_references
 from raterwise.errors import count, examples
 from raterwise.intervals import interval_name
-from raterwise.kinds.registry import KINDS
 from raterwise.methods.auto import Auto
+from raterwise.methods.base import Method
+from raterwise.results.summary import sizes, tallies
 
 if TYPE_CHECKING:
     from raterwise.results.agreement import Agreement
@@ -42,21 +43,24 @@ METHODS = {
 }
 
 
+def changed_options(method: Method) -> dict[str, Any]:
+    """Those that are not the method's defaults."""
+    usual = asdict(type(method)())
+    return {key: value for key, value in asdict(method).items() if value != usual[key]}
+
+
 def _read(summary: Mapping[str, Any]) -> Iterator[str]:
-    s, noun = summary, KINDS[summary["kind"]].noun
-    sizes = count(s["ratings"], noun), count(s["items"], "item"), count(s["raters"], "rater")
-    yield "We analysed {} of {} by {} with raterwise {}.".format(*sizes, __version__)
-    if left_out := ", ".join(f"{size:,} {why}" for why, size in s["left_out"].items()):
-        yield f"Some rows were left out ({left_out})."
-    if s["repeats"]:
+    yield f"We analysed {sizes(summary)} with raterwise {__version__}."
+    if summary["left_out"]:
+        yield f"Some rows were left out ({tallies(summary['left_out'])})."
+    if summary["repeats"]:
         yield "A rater's repeated answers to an item shared one vote."
 
 
 def _of_result(found: Findings) -> Iterator[str]:
     s, ratings, method = found.summary, found.ratings, found.method
     yield from _read(s)
-    usual = asdict(type(method)())
-    changed = [f"{key} = {value}" for key, value in asdict(method).items() if value != usual[key]]
+    changed = [f"{key} = {value}" for key, value in changed_options(method).items()]
     is_default = method.name in (Auto.name, found.kind.model(ratings, Auto()).name)
     default = found.kind.default_model if is_default else None
     how = METHODS.get(s["method"]) or default or f"the method {method.name}"

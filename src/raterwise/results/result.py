@@ -85,6 +85,10 @@ class Result:
     def _table(self, rows: pl.DataFrame | None) -> Any:
         return None if rows is None else io.to_library(rows, self.library)
 
+    def _writable(self, path: str | PathLike[str]) -> Path:
+        protect([path], self.inputs)
+        return Path(path)
+
     @property
     def summary(self) -> dict[str, Any]:
         """What was read, what was left out, how the fit went, and advice."""
@@ -112,8 +116,7 @@ class Result:
 
     def export(self, path: str | PathLike[str]) -> Path:
         """Write the labels as JSON Lines (.jsonl), CoNLL (.conll) or COCO (.json)."""
-        protect([Path(path)], self.inputs)
-        return export(self.findings, Path(path))
+        return export(self.findings, self._writable(path))
 
     def to_label_studio(self, project: str | PathLike[str], question: str | None = None) -> int:
         """Write the labels as scored predictions to the project at this address. Returns how many.
@@ -124,25 +127,23 @@ class Result:
 
     def save(self, path: str | PathLike[str]) -> Path:
         """Save what is known of the raters, to give as `model` with the next batch."""
-        protect([Path(path)], self.inputs)
+        path = self._writable(path)
         Model.of(self.findings, self.model).save(path)
-        return Path(path)
+        return path
 
     def report(self, path: str | PathLike[str]) -> Path:
         """Write one self-contained HTML page."""
         from raterwise.report.page import write_report
 
-        protect([Path(path)], self.inputs)
-        self._pages.append(Path(path))
-        return write_report(self.findings, Path(path), self.inputs)
+        self._pages.append(path := self._writable(path))
+        return write_report(self.findings, path, self.inputs)
 
     def to_excel(self, path: str | PathLike[str]) -> Path:
         """Write the tables as the sheets of an xlsx workbook."""
         from raterwise.report.workbook import write_workbook
 
-        protect([Path(path)], self.inputs)
-        self._pages.append(Path(path))
-        return write_workbook(self.findings, Path(path))
+        self._pages.append(path := self._writable(path))
+        return write_workbook(self.findings, path)
 
     def __repr__(self) -> str:
         return "\n".join(f"{title:<11}{text}" for title, text in describe(self.summary))

@@ -19,19 +19,19 @@ def _noun(summary: Mapping[str, Any]) -> str:
     return KINDS[summary["kind"]].noun
 
 
-def _sizes(s: Mapping[str, Any]) -> str:
-    sizes = count(s["ratings"], _noun(s)), count(s["items"], "item"), count(s["raters"], "rater")
-    return "{} of {} by {}".format(*sizes)
+def sizes(s: Mapping[str, Any]) -> str:
+    counts = count(s["ratings"], _noun(s)), count(s["items"], "item"), count(s["raters"], "rater")
+    return "{} of {} by {}".format(*counts)
 
 
 def headline(summary: Mapping[str, Any]) -> str:
     """What was rated, in one line."""
     if (alpha := summary.get("alpha")) is None:
-        return _sizes(summary)
-    return f"{_sizes(summary)} · agreement {number(alpha, 1)} (Krippendorff’s alpha)"
+        return sizes(summary)
+    return f"{sizes(summary)} · agreement {number(alpha, 1)} (Krippendorff’s alpha)"
 
 
-def _counts(reasons: Mapping[str, int]) -> str:
+def tallies(reasons: Mapping[str, int]) -> str:
     return ", ".join(f"{size:,} {reason}" for reason, size in reasons.items())
 
 
@@ -56,15 +56,15 @@ def _recall(classes: Sequence[Any], recall: Sequence[float | None]) -> str:
 def describe(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """The summary as titled lines, for the terminal, the report and the notebook."""
     s, row = summary, _noun(summary)
-    yield "Read", _sizes(s)
+    yield "Read", sizes(s)
     if s.get("columns"):
         yield "Columns", describe_roles(s["columns"])
     if s["left_out"]:
-        yield "Left out", _counts(s["left_out"])
+        yield "Left out", tallies(s["left_out"])
     if s["repeats"]:
         yield "Repeats", f"{count(s['repeats'], 'further answer')}, sharing the rater's one vote"
     if s.get("gold") or s.get("gold_left_out"):
-        unused = f"; not used: {_counts(s['gold_left_out'])}" if s.get("gold_left_out") else ""
+        unused = f"; not used: {tallies(s['gold_left_out'])}" if s.get("gold_left_out") else ""
         yield "Gold", count(s["gold"], "known answer") + unused
     elif s.get("gold_wanted"):
         yield "Gold", _on_no_gold(s)
@@ -87,7 +87,7 @@ def describe(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Best", examples(s["best"], 5)
     flags = dict(s["flags"])
     untold = f"; {flags.pop('too-few'):,} with too few {row}s to tell" if "too-few" in flags else ""
-    yield "Raters", (f"flagged: {_counts(flags)}" if flags else "none flagged") + untold
+    yield "Raters", (f"flagged: {tallies(flags)}" if flags else "none flagged") + untold
     if s.get("alpha") is not None:
         yield "Agreement", f"Krippendorff's alpha {s['alpha']:.2f}"
     if graph := s.get("graph"):

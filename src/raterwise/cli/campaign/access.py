@@ -1,26 +1,27 @@
 """The commands that say who may take part."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from io import StringIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+from click import argument, option
 
-from raterwise.cli import terminal
-from raterwise.cli.stored import Store, opened
+from raterwise.cli import options, terminal
+from raterwise.cli.stored import opened, store
 from raterwise.errors import InputError
 
 if TYPE_CHECKING:
     from raterwise.campaign.campaign import Campaign
     from raterwise.campaign.roster import Id
 
-Raters = Annotated[list[str], Argument(metavar="RATER...")]
-SomeRaters = Annotated[list[str] | None, Argument(metavar="[RATER]...")]
-Owner = Annotated[bool, Option("--owner", help="The owner's link.")]
+_raters = argument("raters", nargs=-1, required=True, metavar="RATER...")
+_some_raters = argument("raters", nargs=-1, metavar="[RATER]...")
+_owner = options.flag("--owner", help="The owner's link.")
 
 
-def _as_ids(campaign: "Campaign", raters: list[str]) -> list["Id"]:
+def _as_ids(campaign: "Campaign", raters: Sequence[str]) -> list["Id"]:
     """Every name is checked before anything is done for one of them."""
     ids = [campaign.rater_id(name) for name in dict.fromkeys(raters)]
     for rater in ids:
@@ -28,7 +29,10 @@ def _as_ids(campaign: "Campaign", raters: list[str]) -> list["Id"]:
     return ids
 
 
-def block(store: Store, raters: Raters) -> None:
+@options.command()
+@store
+@_raters
+def block(store: str, raters: Sequence[str]) -> None:
     """Shut raters out. What they hold returns to the pool, and their ratings stay."""
     with opened(store) as campaign, campaign.batch():
         for rater in _as_ids(campaign, raters):
@@ -36,7 +40,10 @@ def block(store: Store, raters: Raters) -> None:
     terminal.line("Blocked", ", ".join(raters))
 
 
-def readmit(store: Store, raters: Raters) -> None:
+@options.command()
+@store
+@_raters
+def readmit(store: str, raters: Sequence[str]) -> None:
     """Let in raters who were blocked or had left."""
     with opened(store) as campaign, campaign.batch():
         for rater in _as_ids(campaign, raters):
@@ -44,15 +51,13 @@ def readmit(store: Store, raters: Raters) -> None:
     terminal.line("Readmitted", ", ".join(raters))
 
 
-def invite(
-    store: Store,
-    raters: SomeRaters = None,
-    owner: Owner = False,
-    url: Annotated[str, Option(help="Where raters reach the server.")] = "http://127.0.0.1:8000",
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="A new file that only you can read.")
-    ] = None,
-) -> None:
+@options.command()
+@store
+@_some_raters
+@_owner
+@option("--url", default="http://127.0.0.1:8000", help="Where raters reach the server.")
+@options.output(help="A new file that only you can read.")
+def invite(store: str, raters: Sequence[str], owner: bool, url: str, output: Path | None) -> None:
     """Make private links, as CSV: for all who never had one, or anew for those named.
 
     A link is shown only this once. A new link ends the earlier one.
@@ -71,7 +76,7 @@ def invite(
         if output:  # First, so that no token is made that cannot be written down.
             (draft := stack.enter_context(atomic(output))).chmod(0o600)
         with opened(store) as campaign, campaign.batch():
-            chosen = _as_ids(campaign, raters or [])
+            chosen = _as_ids(campaign, raters)
             if not (raters or owner):
                 invited, active = campaign.tokens(), campaign.spend().filter(standing="active")
                 owner = Role.OWNER not in invited
@@ -95,15 +100,19 @@ def invite(
         print(*map(terminal.plain, text.getvalue().splitlines()), sep="\n")
 
 
-def revoke(store: Store, raters: SomeRaters = None, owner: Owner = False) -> None:
+@options.command()
+@store
+@_some_raters
+@_owner
+def revoke(store: str, raters: Sequence[str], owner: bool) -> None:
     """End private links at once."""
     from raterwise import service
 
     if not (raters or owner):
         raise InputError("name the raters whose links should end, or give --owner")
     with opened(store) as campaign, campaign.batch():
-        for rater in _as_ids(campaign, raters or []):
+        for rater in _as_ids(campaign, raters):
             service.revoke(campaign, rater)
         if owner:
             service.revoke_owner(campaign)
-    terminal.line("Revoked", ", ".join([*(raters or []), *["the owner"] * owner]))
+    terminal.line("Revoked", ", ".join([*raters, *["the owner"] * owner]))

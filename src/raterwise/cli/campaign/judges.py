@@ -4,21 +4,20 @@ import sys
 import warnings
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+from click import option
 
-from raterwise.cli import terminal
-from raterwise.cli.campaign.outcome import status
-from raterwise.cli.stored import Store, opened
+from raterwise.cli import options, terminal
+from raterwise.cli.campaign.outcome import show_status
+from raterwise.cli.stored import opened, store
 
 
-def run(
-    store: Store,
-    judges: Annotated[Path, Option(help="A TOML file with a table for each rater to call.")],
-    concurrency: Annotated[int, Option(help="The most calls in flight.")] = 64,
-    patience: Annotated[float, Option(help="Seconds that a server may go on refusing.")] = 120,
-) -> None:
+@options.command()
+@store
+@options.path("--judges", required=True, help="A TOML file with a table for each rater to call.")
+@option("--concurrency", default=64, help="The most calls in flight.")
+@option("--patience", default=120.0, help="Seconds that a server may go on refusing.")
+def run(store: str, judges: Path, concurrency: int, patience: float) -> None:
     """Call language models or functions for ratings. Run it again to resume."""
     from raterwise.campaign.judges.files import read_judges
 
@@ -28,4 +27,4 @@ def run(
         warnings.showwarning = lambda message, *_, **__: terminal.line("Warning", message)
         named = {campaign.rater_id(name): rater for name, rater in raters.items()}
         campaign.run(named, concurrency=concurrency, patience=patience)
-    status(store)
+    show_status(store)

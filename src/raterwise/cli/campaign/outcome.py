@@ -5,12 +5,12 @@ import math
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+from click import argument, option
 
-from raterwise.cli import terminal
-from raterwise.cli.stored import Store, opened
+from raterwise.cli import options, terminal
+from raterwise.cli.stored import opened, store
 
 if TYPE_CHECKING:
     from raterwise.campaign.campaign import Campaign
@@ -19,28 +19,33 @@ _RATERS_SHOWN = 20
 _EXPORTS = ("ratings.csv", "spend.csv", "late.csv")
 
 
-def budget(
-    store: Store,
-    total: Annotated[float, Argument(help="Including what is spent. inf lifts the limit.")],
-) -> None:
+@options.command()
+@store
+@argument("total", type=float, help="Including what is spent. inf lifts the limit.")
+def budget(store: str, total: float) -> None:
     """Change the budget."""
     with opened(store) as campaign:
         campaign.set_budget(None if total == math.inf else total)
         _show_counts(campaign)
 
 
-def status(
-    store: Store, as_json: Annotated[bool, Option("--json", help="With every rater.")] = False
-) -> None:
+@options.command()
+@store
+@options.flag("as_json", "--json", help="With every rater.")
+def status(store: str, as_json: bool) -> None:
     """Show progress and spend."""
+    if not as_json:
+        return show_status(store)
+    with opened(store) as campaign:
+        overview = {"campaign": asdict(campaign.status()), "raters": campaign.spend().to_dicts()}
+    print(json.dumps(overview, indent=2))
+
+
+def show_status(store: str) -> None:
     from raterwise.campaign.outcome import money_like
 
     with opened(store) as campaign:
         totals, spend = campaign.status(), campaign.spend()
-        if as_json:
-            overview = {"campaign": asdict(totals), "raters": spend.to_dicts()}
-            print(json.dumps(overview, indent=2))
-            return
         _show_counts(campaign)
         if getattr(campaign.settings.policy, "accuracy", None) and (found := campaign.accuracy()):
             span = f"{found.low:.1%} to {found.high:.1%}, from {found.checked:,} random items"
@@ -57,12 +62,7 @@ def status(
         ]
         for row in top.to_dicts()
     ]
-    rows.insert(0, ["rater", "standing", *counts, "price", "spent"])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print()
-    for row in rows:
-        cells = enumerate(zip(row, widths, strict=True))
-        print(*(cell.ljust(n) if at < 2 else cell.rjust(n) for at, (cell, n) in cells), sep="  ")
+    terminal.table([["rater", "standing", *counts, "price", "spent"], *rows], names=2)
     if more := len(spend) - len(top):
         print(f"and {more:,} more: see --json")
 
@@ -80,12 +80,12 @@ def _show_counts(campaign: "Campaign") -> None:
         terminal.line("Late", f"{s.late:,} kept aside: raise the budget to count them")
 
 
-def export(
-    store: Store,
-    output: Annotated[Path, Option("--output", "-o", help="A new folder, or an earlier export.")],
-    method: Annotated[str, Option(help="How to aggregate the ratings.")] = "auto",
-    report: Annotated[bool, Option("--report", help="Also write report.html.")] = False,
-) -> None:
+@options.command()
+@store
+@options.output(required=True, help="A new folder, or an earlier export.")
+@option("--method", default="auto", help="How to aggregate the ratings.")
+@options.flag("--report", help="Also write report.html.")
+def export(store: str, output: Path, method: str, report: bool) -> None:
     """Write the ratings, the spend and the results."""
     from raterwise import methods
     from raterwise.io.write import protect, replacing, write_csv
@@ -107,4 +107,4 @@ def export(
             written += result.write(folder)
             written += [result.report(folder / "report.html")] if report else []
         terminal.show_summary(result.summary)
-    terminal.line("Wrote", ", ".join(map(str, written)))
+    terminal.wrote(written)

@@ -2,12 +2,12 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Option
+from click import argument, option
 
 from raterwise.cli import options, terminal
-from raterwise.cli.stored import Store, opened
+from raterwise.cli.stored import opened, store
 from raterwise.errors import InputError, examples
 
 if TYPE_CHECKING:
@@ -16,92 +16,76 @@ if TYPE_CHECKING:
 
 _ITEMS = "A table of items: item, and text or image_url to show."
 _RATERS = "A table of raters: rater, and price if it differs."
-Text = Annotated[list[str] | None, Option(help="A column to show as text. Repeatable.")]
-Image = Annotated[
-    str | None, Option(help="The column of images: URLs, or files for serve --media.")
-]
-Audio = Annotated[str | None, Option(help="The same for recordings.")]
-Video = Annotated[str | None, Option(help="The same for videos.")]
-Names = Annotated[str | None, Option(help="The raters without a file, such as ana,ben.")]
-Trusted = Annotated[list[str] | None, Option(help="A rater whose answer is final. Repeatable.")]
-Price = Annotated[float | None, Option(help="The price of one rating. 1 if left out.")]
+_SHOWN = "text", "image", "audio", "video", "item"
+_content = options.together(
+    options.repeated("--text", help="A column to show as text. Repeatable."),
+    option("--image", help="The column of images: URLs, or files for serve --media."),
+    option("--audio", help="The same for recordings."),
+    option("--video", help="The same for videos."),
+    options.item,
+)
+_people = options.together(
+    options.with_commas("--names", help="The raters without a file, such as ana,ben."),
+    option("--price", type=float, help="The price of one rating. 1 if left out."),
+    options.trusted,
+    options.rater,
+)
+_RULES = "confidence", "margin", "per_item", "turn_away", "accuracy", "width", "of", "by"
+_rules = options.together(
+    option("--confidence", type=float, help="adaptive: stop at this, for classes."),
+    option("--margin", type=float, help="adaptive: stop at this, on a scale."),
+    option("--per-item", type=int, help="The most ratings for one item."),
+    option(
+        "--turn-away/--no-turn-away",
+        default=None,
+        help="adaptive: no work for a useless rater. With a budget, it is the default.",
+    ),
+    option("--accuracy", type=float, help="adaptive: stop once trusted answers bear this out."),
+    option(
+        "--width", type=float, help="adaptive: stop once the interval of estimate is this narrow."
+    ),
+    options.repeated("--of", help="With --width: a class to count."),
+    option("--by", help="With --width: the column of groups."),
+)
 
 
-def create(
-    store: Store,
-    items: Annotated[Path, Option(help=_ITEMS)],
-    raters: Annotated[Path | None, Option(help=_RATERS)] = None,
-    names: Names = None,
-    price: Price = None,
-    classes: Annotated[str | None, Option(help="The labels, such as yes,no.")] = None,
-    scale: Annotated[str | None, Option(help="The lowest and highest rating, such as 1,5.")] = None,
-    tags: Annotated[str | None, Option(help="Tags, of which a label has any number.")] = None,
-    pairs: Annotated[bool, Option("--pairs", help="Rank the items by comparing two.")] = False,
-    instructions: Annotated[str, Option(help="The question, shown above every item.")] = "",
-    budget: Annotated[float | None, Option(help="The most to spend, in prices' unit.")] = None,
-    gold: options.Gold = None,
-    trusted: Trusted = None,
-    per_rater: Annotated[int | None, Option(help="The most ratings from one rater.")] = None,
-    shuffle: Annotated[
-        bool, Option("--shuffle", help="Each rater meets the items in their own order.")
-    ] = False,
-    policy: Annotated[
-        str, Option(help="adaptive, random, epsilon-first, kl-ucb or ie-thresh.")
-    ] = "adaptive",
-    confidence: Annotated[float | None, Option(help="adaptive: stop at this, for classes.")] = None,
-    margin: Annotated[float | None, Option(help="adaptive: stop at this, on a scale.")] = None,
-    per_item: Annotated[int | None, Option(help="The most ratings for one item.")] = None,
-    turn_away: Annotated[
-        bool | None,
-        Option(help="adaptive: no work for a useless rater. With a budget, it is the default."),
-    ] = None,
-    accuracy: Annotated[
-        float | None, Option(help="adaptive: stop once trusted answers bear this out.")
-    ] = None,
-    width: Annotated[
-        float | None, Option(help="adaptive: stop once the interval of estimate is this narrow.")
-    ] = None,
-    of: Annotated[list[str] | None, Option(help="With --width: a class to count.")] = None,
-    by: Annotated[str | None, Option(help="With --width: the column of groups.")] = None,
-    lease: Annotated[
-        float | None, Option(help="Seconds that a rater may hold an item. 1800 if left out.")
-    ] = None,
-    seed: options.Seed = 0,
-    text: Text = None,
-    image: Image = None,
-    audio: Audio = None,
-    video: Video = None,
-    item: options.Item = None,
-    rater: options.Rater = None,
-) -> None:
+@options.command()
+@store
+@options.path("--items", required=True, help=_ITEMS)
+@options.path("--raters", help=_RATERS)
+@_people
+@options.with_commas("--classes", help="The labels, such as yes,no.")
+@option("--scale", help="The lowest and highest rating, such as 1,5.")
+@options.with_commas("--tags", help="Tags, of which a label has any number.")
+@options.flag("--pairs", help="Rank the items by comparing two.")
+@option(
+    "--instructions", default="", show_default=False, help="The question, shown above every item."
+)
+@option("--budget", type=float, help="The most to spend, in prices' unit.")
+@options.gold
+@option("--per-rater", type=int, help="The most ratings from one rater.")
+@options.flag("--shuffle", help="Each rater meets the items in their own order.")
+@option(
+    "--policy", default="adaptive", help="adaptive, random, epsilon-first, kl-ucb or ie-thresh."
+)
+@_rules
+@option("--lease", type=float, help="Seconds that a rater may hold an item. 1800 if left out.")
+@options.seed
+@_content
+def create(items: Path, scale: str | None, policy: str, **settings: Any) -> None:
     """Create a campaign. A store that exists is never overwritten."""
     from raterwise.campaign.campaign import Campaign
 
-    if [classes, scale, tags, pairs or None].count(None) != 3:
+    def taken(*names: str) -> dict[str, Any]:
+        return {name: settings.pop(name) for name in names}
+
+    if [settings["classes"], scale, settings["tags"], settings["pairs"] or None].count(None) != 3:
         raise InputError("give one of --classes yes,no, --scale 1,5, --tags a,b and --pairs")
-    listed = _items(items, item, text, image=image, audio=audio, video=video)
-    ids, prices = _raters(raters, rater, names, price)
-    rules = {"confidence": confidence, "margin": margin, "per_item": per_item}
-    target = {"accuracy": accuracy, "width": width, "of": of, "by": by}
-    with Campaign(
-        listed,
-        ids,
-        classes=options.listed(classes),
-        scale=None if scale is None else _ends(scale),
-        tags=options.listed(tags),
-        pairs=pairs,
-        policy=_policy(policy, turn_away=turn_away, **rules, **target),
-        budget=budget,
-        costs=dict(zip(ids, prices, strict=True)),
-        gold=gold,
-        trusted=trusted,
-        per_rater=per_rater,
-        shuffle=shuffle,
-        instructions=instructions,
-        lease=lease,
-        seed=seed,
-        store=store,
-    ):
+    listed = _items(items, **taken(*_SHOWN))
+    ids, prices = _raters(**taken("raters", "rater", "names", "price"))
+    chosen, costs = _policy(policy, **taken(*_RULES)), dict(zip(ids, prices, strict=True))
+    ends = None if scale is None else _ends(scale)
+    with Campaign(listed, ids, scale=ends, policy=chosen, costs=costs, **settings):
         terminal.line("Created", f"a campaign of {len(listed.ids):,} items and {len(ids):,} raters")
     _say_what_is_shown(listed)
     terminal.line("Next", "raterwise campaign invite STORE, and raterwise serve STORE")
@@ -127,22 +111,22 @@ def _policy(name: str, **given: Any) -> "Policy":
     from raterwise.campaign import policies
 
     policy = policies.get(name)
-    chosen = {option: value for option, value in given.items() if value is not None}
-    for option in chosen.keys() - asdict(policy).keys():
-        raise InputError(f"{name} has no --{option.replace('_', '-')}: choose another --policy")
+    chosen = {rule: value for rule, value in given.items() if value is not None}
+    for rule in chosen.keys() - asdict(policy).keys():
+        raise InputError(f"{name} has no --{rule.replace('_', '-')}: choose another --policy")
     return replace(policy, **chosen)
 
 
 def _raters(
-    file: Path | None, column: str | None, names: str | None, price: float | None
+    raters: Path | None, rater: str | None, names: list[str] | None, price: float | None
 ) -> tuple[list[str], list[float]]:
     from raterwise.campaign.lists import read_raters
 
-    if (file is None) == (names is None):
+    if (raters is None) == (names is None):
         raise InputError("give the raters either in a file, or as --names ana,ben")
-    ids, prices = read_raters(file, column) if file else (options.listed(names) or [], None)
+    ids, prices = read_raters(raters, rater) if raters else (names or [], None)
     if prices is not None and price is not None:
-        raise InputError(f"{file} has prices already: leave out --price")
+        raise InputError(f"{raters} has prices already: leave out --price")
     if "" in ids:
         raise InputError("--names has a blank name: remove the stray comma")
     return ids, prices or [1.0 if price is None else price] * len(ids)
@@ -154,34 +138,27 @@ def _say_what_is_shown(listed: "ItemList") -> None:
     terminal.line("Shown", f"raters see {shown}{unused}")
 
 
-def add_items(
-    store: Store,
-    items: Annotated[Path, Argument(metavar="FILE", help=_ITEMS)],
-    gold: options.Gold = None,
-    text: Text = None,
-    image: Image = None,
-    audio: Audio = None,
-    video: Video = None,
-    item: options.Item = None,
-) -> None:
+@options.command()
+@store
+@argument("items", type=Path, metavar="FILE", help=_ITEMS)
+@options.gold
+@_content
+def add_items(store: str, items: Path, gold: list[Path] | None, **shown: Any) -> None:
     """Add items, also while the campaign is served."""
-    listed = _items(items, item, text, image=image, audio=audio, video=video)
+    listed = _items(items, **shown)
     with opened(store) as campaign:
         campaign.add_items(listed, gold=gold)
     terminal.line("Added", f"{len(listed.ids):,} items")
     _say_what_is_shown(listed)
 
 
-def add_raters(
-    store: Store,
-    raters: Annotated[Path | None, Argument(metavar="[FILE]", help=_RATERS)] = None,
-    names: Names = None,
-    price: Price = None,
-    trusted: Trusted = None,
-    rater: options.Rater = None,
-) -> None:
+@options.command()
+@store
+@argument("raters", type=Path, required=False, metavar="[FILE]", help=_RATERS)
+@_people
+def add_raters(store: str, trusted: list[str] | None, **people: Any) -> None:
     """Add raters. Their links come from invite."""
-    given, prices = _raters(raters, rater, names, price)
+    given, prices = _raters(**people)
     with opened(store) as campaign, campaign.batch():
         ids = list(map(campaign.rater_id, given))
         costs = dict(zip(ids, prices, strict=True))
@@ -189,8 +166,11 @@ def add_raters(
     terminal.line("Added", f"{len(ids):,} raters, priced {examples(sorted(set(prices)))}")
 
 
-@options.takes_file_options
-def import_ratings(store: Store, inputs: options.Inputs, **reading: Any) -> None:
+@options.command("import")
+@store
+@options.inputs
+@options.files
+def import_ratings(store: str, inputs: list[Path], **reading: Any) -> None:
     """Take in ratings already bought, at no charge. Raters who are new get no work."""
     from raterwise import io
     from raterwise.data.labels import blank
@@ -206,9 +186,7 @@ def import_ratings(store: Store, inputs: options.Inputs, **reading: Any) -> None
         outsiders = campaign.spend()["rater"][before:].to_list()
     left_out["that the campaign already had"] = len(table.rows) - new
     terminal.line("Imported", f"{new:,} ratings")
-    for reason, count in left_out.items():
-        if count:
-            terminal.line("Left out", f"{count:,} {reason}")
+    terminal.lines(("Left out", f"{size:,} {why}") for why, size in left_out.items() if size)
     if outsiders:
         who = f"{len(outsiders):,} ({examples(outsiders)})"
         terminal.line("New raters", f"{who}, who get no work unless you readmit them")
