@@ -51,5 +51,5 @@ def command(
             with atomic(files[0]) as temporary:
                 write_csv(found.table, temporary, float_precision=4)
             found.plot(files[1])
-    print(*map(terminal.plain, str(found).splitlines()), "", sep="\n")
-    terminal.wrote(files, "no plot: name a folder with -o")
+    terminal.wrote(files)
+    print("", *map(terminal.plain, str(found).splitlines()), sep="\n")
