@@ -18,7 +18,15 @@ plugins:
       handlers:
         python:
           paths: [src]
-          options: { show_root_heading: true, show_source: false, show_bases: false, docstring_options: { warnings: false } }
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            inherited_members: true
+            members_order: source
+            docstring_options: { warnings: false }
 nav:
   - Guide:
       - index.md

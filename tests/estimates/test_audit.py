@@ -124,3 +124,18 @@ def test_the_command_writes_the_table_and_a_page(tmp_path, monkeypatch, succeeds
     assert "Calderon" in capsys.readouterr().out
     page = (tmp_path / "out/audit.html").read_text("utf-8")
     assert "<svg" in page and "<i>x" not in page
+
+
+@pytest.mark.parametrize("measure", ["accuracy", "sensitivity", "kappa", "error"])
+def test_copies_of_an_item_under_one_prompt_add_no_certainty(measure):
+    said, truth = team(size=100)
+
+    def width(copies, **options):
+        ratings = long({"fair": said["fair"].repeat(copies)})
+        ratings = ratings.with_columns(question_id=pl.col("item") // copies)
+        gold = dict(enumerate(truth.repeat(copies).tolist()))
+        row = rw.audit(ratings, gold=gold, kind="ordinal", of=[3, 4], **options).table
+        return row[f"{measure}_high"][0] - row[f"{measure}_low"][0]
+
+    assert width(9) == pytest.approx(width(1), rel=0.05)
+    assert width(9, cluster=False) == pytest.approx(width(1) / 3, rel=0.1)

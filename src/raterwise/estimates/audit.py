@@ -18,7 +18,7 @@ from raterwise.display import plots
 from raterwise.display.citations import with_references
 from raterwise.display.view import Card, Cell, Column, Listing, Panel, figures, panel, texts
 from raterwise.display.wording import number, percent
-from raterwise.engine.blocks import Floats
+from raterwise.engine.blocks import Floats, Ints
 from raterwise.errors import InputError, count, examples
 from raterwise.estimates.alt_test import (
     FALSE_DISCOVERIES,
@@ -28,6 +28,8 @@ from raterwise.estimates.alt_test import (
     consensus,
 )
 from raterwise.estimates.answer import MOST_LINES, Answer, listed, titled
+from raterwise.estimates.groups import clustered_by, clusters_of
+from raterwise.estimates.sample import Sample
 from raterwise.forks import refuse_if_forked
 from raterwise.intervals import LEVEL, checked_level, interval_name, wilson
 from raterwise.kinds.base import Kind
@@ -42,29 +44,41 @@ _STRAYS = 0.05
 _NO_PROMPTS = "There is no column prompt, so all the comparisons of a pair are taken as one case."
 
 
-def _share(hits: Floats, weight: Floats, level: float) -> Interval | None:
+def _design_effect(values: Floats, weight: Floats, cluster: Ints) -> float:
+    """How many times the variance of a mean is that among independent values. At least 1."""
+    influence, n = weight * (values - np.average(values, weights=weight)), len(np.unique(cluster))
+    alone = influence @ influence * len(values) * (n - 1)
+    together = (np.bincount(cluster, influence) ** 2).sum() * n * (len(values) - 1)
+    return max(together / alone, 1) if alone else 1
+
+
+def _share(hits: Floats, weight: Floats, cluster: Ints, level: float) -> Interval | None:
     if not (trials := weight.sum()):
         return None
     share = min(float(hits @ weight / trials), 1)
-    return Interval(share, *wilson(share, trials, level))
+    return Interval(share, *wilson(share, trials / _design_effect(hits, weight, cluster), level))
 
 
 def _measures(
     rows: pl.DataFrame, kind: Kind, of: pl.Series | None, level: float
 ) -> dict[str, Interval | None]:
-    """One judge's, from label, truth and weight."""
-    label, truth, weight = (rows[name].to_numpy() for name in ("label", "truth", "weight"))
+    """One judge's, from item, label, truth, weight and cluster."""
+    label, truth, weight, cluster = (
+        rows[name].to_numpy() for name in ("label", "truth", "weight", "cluster")
+    )
     gap, found = kind.distance(label, truth), dict[str, Interval | None]()
+    effect = _design_effect(gap, weight, cluster)
     if "interval" not in kind.levels:
-        found["accuracy"] = _share(1.0 * (gap == 0), weight, level)
+        found["accuracy"] = _share(1.0 * (gap == 0), weight, cluster, level)
     if "nominal" in kind.levels:
-        found["kappa"] = cohen_kappa(label, truth, level, weight)
+        found["kappa"] = cohen_kappa(label, truth, level, weight / effect)
     if kind.levels[0] != "nominal":
-        found["error"] = mean_of(np.bincount(rows["item"].rank("dense") - 1, gap * weight), level)
+        errors = np.bincount(rows["item"].rank("dense") - 1, gap * weight)
+        found["error"] = mean_of(errors.mean() + (errors - errors.mean()) * effect**0.5, level)
     if of is not None:
         said, so = map(kind.quantity(of), (label, truth))
-        found["sensitivity"] = _share(said, weight * so, level)
-        found["specificity"] = _share(1 - said, weight * (1 - so), level)
+        found["sensitivity"] = _share(said, weight * so, cluster, level)
+        found["specificity"] = _share(1 - said, weight * (1 - so), cluster, level)
     return found
 
 
@@ -105,6 +119,7 @@ class Audit(Answer):
     epsilon: float
     of: pl.Series | None
     swaps: pl.DataFrame | None
+    cluster: pl.Series | None
 
     name = "audit"
 
@@ -130,13 +145,17 @@ class Audit(Answer):
                 "no judge rated an item that has gold or an answer from the humans: check that "
                 "both write the items' ids alike, and leave the judges out of --humans"
             )
-        parts, rows = checked.partition_by("rater", as_dict=True), []
+        item = checked["item"].to_numpy()
+        drawn = item if self.cluster is None else clusters_of(self.cluster)[item]
+        parts, rows = checked.with_columns(cluster=drawn).partition_by("rater", as_dict=True), []
         for code in judges["rater"].unique().sort():
             own = parts.get((code,), checked.clear())
             found = _measures(own, ratings.kind, self.of, self.level) if len(own) else {}
             if self.swaps is not None:
                 same = self.swaps.filter(rater=ratings.raters[code])["same"].to_numpy()
-                found["consistency"] = _share(same, np.ones(len(same)), self.level)
+                found["consistency"] = _share(
+                    same, np.ones(len(same)), np.arange(len(same)), self.level
+                )
             ends = (end for name in _MEASURES for end in found.get(name) or (None,) * 3)
             rows.append((code, own["item"].n_unique(), *ends))
         schema: dict[str, Any] = {"rater": judges["rater"].dtype, "items": pl.Int64}
@@ -171,6 +190,7 @@ class Audit(Answer):
         against += [count(self.ratings.n_gold, "gold item")] * bool(self.ratings.n_gold)
         text = f"{count(len(self._rows), 'judge')} against {' and '.join(against)}"
         text += f", with an allowance of {self.epsilon:g}" * self._tested
+        text += "" if self.cluster is None else f", clustered by {self.cluster.name}"
         return f"{text}, and {interval_name(self.level)}s"
 
     @property
@@ -198,11 +218,12 @@ class Audit(Answer):
         truth += [f"the consensus of {count(len(self.humans), 'human')}"] * bool(len(self.humans))
         cited = {"kappa": "Cohen's kappa [Cohen1960]", "error": "mean absolute error"}
         cited["consistency"] = "consistency when the sides were swapped"
+        drawn = "items" if self.cluster is None else f"clusters of items ({self.cluster.name})"
         text = (
             f"With raterwise {__version__}, we compared {count(len(self._rows), 'judge')} with "
             f"{', or else '.join(truth)}, on {count(len(self._votes[1]), 'item')}. We report "
             f"{', '.join(cited.get(name, name) for name in self._measured)}, with "
-            f"{interval_name(self.level)}s that take the items as independent."
+            f"{interval_name(self.level)}s that take the {drawn} as independent."
         )
         if "accuracy" in self._measured:
             text += " Those of shares are score intervals [Wilson1927]."
@@ -285,6 +306,7 @@ def audit(
     gold: Any = None,
     epsilon: float = 0.1,
     of: Any = None,
+    cluster: str | bool | None = None,
     level: float = LEVEL,
     **reading: Unpack[ReadKeywords],
 ) -> Audit:
@@ -297,6 +319,7 @@ def audit(
         epsilon: The allowance for a judge's being cheaper: 0.1 against a crowd, 0.15 against
             trained annotators and 0.2 against experts.
         of: The class or classes for sensitivity and specificity. Of two, the second by default.
+        cluster: As for `estimate`. The measures' intervals allow for it, and the test does not.
         level: Of every interval.
     """
     refuse_if_forked()
@@ -327,6 +350,7 @@ def audit(
     if wanted is None and swaps is None:
         wanted = _positive(coded)
     facts = {"level": level, "library": library, "inputs": request.inputs(ratings, gold)}
-    found = Audit(coded, names.unique(), epsilon, wanted, swaps, **facts)
+    drawn = clustered_by(Sample(coded, None), cluster, [])
+    found = Audit(coded, names.unique(), epsilon, wanted, swaps, drawn, **facts)
     found.table  # noqa: B018  Bad input is refused here, and not on first use.
     return found

@@ -20,11 +20,11 @@ from raterwise.display.wording import shorten
 from raterwise.errors import InputError, count, examples
 from raterwise.estimates import wording
 from raterwise.estimates.answer import MOST_LINES, Answer, listed, titled
+from raterwise.estimates.groups import clustered_by
 from raterwise.estimates.sample import Sample
 from raterwise.estimates.study import MOST_COMPARED, OWN_COLUMNS, Study
 from raterwise.forks import refuse_if_forked
 from raterwise.intervals import LEVEL, checked_level, interval_name
-from raterwise.io.battles import prompt_column
 from raterwise.report.listings import MOST_ROWS
 from raterwise.results.predictions import named, read_predictions
 from raterwise.results.reading import ReadKeywords, Request, takes_reading
@@ -157,31 +157,6 @@ class Estimate(Answer):
         return cards, [Listing("Estimates", caption, columns)], panels
 
 
-def _prompts(sample: Sample, by: list[pl.Series]) -> pl.Series | None:
-    """A column of prompts that items share, if each group has several of them."""
-    name = prompt_column([own for own in sample.names if own != "item"])
-    # A task or a question may be a fixed part of the design, unless groups are compared on it.
-    if name is None or not (by or "prompt" in name.lower()):
-        return None
-    column = sample.column(name)
-    rows = pl.DataFrame({str(at): own for at, own in enumerate([column, *by])})
-    distinct = pl.col("0").n_unique()
-    counts = rows.group_by(rows.columns[1:]).agg(distinct) if by else rows.select(distinct)
-    shared = column.drop_nulls().n_unique() < column.count()
-    return column if shared and (counts["0"] > 1).all() else None
-
-
-def _clusters(sample: Sample, name: str | bool | None, by: list[pl.Series]) -> pl.Series | None:
-    if name in (None, False, "none"):
-        return _prompts(sample, by) if name is None else None
-    if (column := sample.column(str(name))).n_unique() < 2:
-        raise InputError(
-            f"all the items have the same {column.name}, and one cluster shows nothing of how "
-            "clusters differ: leave --cluster out to speak of this one alone"
-        )
-    return column
-
-
 @takes_reading
 def estimate(
     ratings: Any,
@@ -235,7 +210,7 @@ def estimate(
     columns = list({column.name: column for column in map(sample.column, listed(by))}.values())
     if taken := [column.name for column in columns if column.name in OWN_COLUMNS]:
         raise InputError(f"the result has its own column {examples(taken)}: rename that of --by")
-    study = Study(sample, columns, _clusters(sample, cluster, columns), level, width, seed)
+    study = Study(sample, columns, clustered_by(sample, cluster, columns), level, width, seed)
     if study.by_item and study.has_gold:
         raise InputError(
             "gold corrects groups of items: for single items use aggregate, or no gold"

@@ -3,8 +3,9 @@
 import numpy as np
 
 from raterwise.engine.blocks import Bools, Floats, Ints, bin_sums
+from raterwise.estimates.groups import crossed
 from raterwise.estimates.intervals import TINY, Contrasts, Figures, Spread, Totals, satterthwaite
-from raterwise.estimates.sample import Sample, crossed
+from raterwise.estimates.sample import Sample
 
 
 def _slack(sample: Sample, group: Ints, filled: Floats, unknown: Bools) -> Floats:

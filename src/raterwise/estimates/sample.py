@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from raterwise.data.coding import encode, positions
+from raterwise.data.coding import positions
 from raterwise.data.ratings import Ratings, concatenated, is_answer, item_of
 from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints
 from raterwise.errors import InputError, examples
@@ -205,8 +205,7 @@ class Sample:
 
     @cached_property
     def _rows(self) -> pl.Series:
-        rows = pl.Series(positions(self.ids, self._about["item"]))
-        return rows.set(rows < 0, None)
+        return pl.Series(positions(self.ids, self._about["item"])).replace(-1, None)
 
     def column(self, name: str) -> pl.Series:
         """A column about the items, in any letter case."""
@@ -218,29 +217,3 @@ class Sample:
             )
         name = name if name in self.names else alike[0]
         return self.ids if name == "item" else self._about[name].gather(self._rows)
-
-
-def crossed(first: Ints, second: Ints) -> Ints:
-    """A code for each pair of codes that occurs, in their order. Quick if they come nearly so."""
-    key = first.astype(np.int64) * (int(second.max()) + 1) + second
-    order = np.argsort(key, kind="stable")
-    key = key[order]
-    code = np.zeros(len(key), np.int64)
-    code[order[1:]] = np.cumsum(key[1:] != key[:-1])
-    return code
-
-
-def groups_of(columns: list[pl.Series], n_items: int) -> tuple[Ints, pl.DataFrame]:
-    """Each item's group, and a row of the columns for each group, in sorted order."""
-    codes = [encode(column)[0] for column in columns] or [np.zeros(n_items)]
-    group = reduce(crossed, codes).astype(np.int64)
-    member = np.zeros(group.max() + 1, np.int64)
-    member[group] = np.arange(n_items)
-    return group, pl.DataFrame([column.gather(member) for column in columns])
-
-
-def clusters_of(column: pl.Series) -> Ints:
-    """An item with a blank there is a cluster by itself."""
-    code, values = encode(column)
-    blank = column.is_null().to_numpy()
-    return np.where(blank, len(values) + np.cumsum(blank), code)

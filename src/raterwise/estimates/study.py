@@ -10,8 +10,9 @@ from raterwise.engine.blocks import Bools, Floats, Ints, bin_sums
 from raterwise.errors import InputError
 from raterwise.estimates import planning, selection
 from raterwise.estimates.estimators import corrected, raters_own
+from raterwise.estimates.groups import clusters_of, groups_of
 from raterwise.estimates.intervals import Figures
-from raterwise.estimates.sample import Sample, clusters_of, groups_of
+from raterwise.estimates.sample import Sample
 
 MOST_COMPARED = 1000
 OWN_COLUMNS = "estimate", "low", "high", "items", "gold", "more"

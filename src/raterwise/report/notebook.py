@@ -1,9 +1,8 @@
 """The short summary that a notebook shows for a result."""
 
 from raterwise.analysis.findings import Findings
-from raterwise.report.cards import cards
 from raterwise.report.layout import templates
-from raterwise.report.verdict import verdict
+from raterwise.report.verdict import cards, verdict
 from raterwise.results.summary import headline
 
 

@@ -10,11 +10,10 @@ from raterwise.analysis.holdout import check_gold
 from raterwise.display.wording import shorten
 from raterwise.io import sources
 from raterwise.report.canvas import drawn
-from raterwise.report.cards import cards
 from raterwise.report.layout import Page
 from raterwise.report.listings import items_listing, raters_listing
 from raterwise.report.panels import panels
-from raterwise.report.verdict import verdict
+from raterwise.report.verdict import cards, verdict
 from raterwise.results import paragraphs
 from raterwise.results.summary import describe, headline
 

@@ -17,11 +17,12 @@ def status_page(status: Status, spend: pl.DataFrame, report: Page | None) -> Pag
         Card("Items rated", f"{status.rated_items:,}", f"of {status.items:,}", ""),
         Card("Ratings", f"{status.ratings:,}", "", pending),
     ]
+    spend = spend.with_columns(pl.col("ratings") + pl.col("imported"))
     rows = spend.sort("spent", "ratings", descending=True, maintain_order=True).head(MOST_ROWS)
     who = zip(texts(rows["rater"]), rows["standing"], strict=True)
     columns = [
         Column("Rater", [Cell(name, badge=now * (now != "active")) for name, now in who]),
-        figures("Ratings", rows["ratings"] + rows["imported"]),
+        figures("Ratings", rows["ratings"]),
         figures("Skipped", rows["skipped"]),
         figures("Price", rows["price"], money),
         figures("Spent", rows["spent"], money),

@@ -59,7 +59,7 @@ class PairView(IntervalView):
         ranked = self.found.items.filter(group=1)
         rivals = int((ranked["high"][1:] >= ranked["low"][0]).sum())
         basis = f"The lead is open: its interval overlaps with {count(rivals, 'other')}."
-        sentence = f"\u2068{shorten(as_text(ranked['item'])[0], 28)}\u2069 ranks first."
+        sentence = f"“\u2068{shorten(as_text(ranked['item'])[0], 28)}\u2069” ranks first."
         return Claim(sentence, basis if rivals else "Its interval is above all others.")
 
     def item_columns(self, rows: pl.DataFrame) -> list[Column]:
