@@ -14,7 +14,7 @@ import numpy as np
 
 from raterwise.analysis.distances import Distance, distance_sums
 from raterwise.data.ratings import Ratings, item_of, raters_per_item
-from raterwise.engine.blocks import Array, Block, Floats, Ints, bin_sums
+from raterwise.engine.blocks import Array, Block, Floats, Ints, bin_sums, dot
 from raterwise.engine.compiled import kernel
 from raterwise.errors import examples
 from raterwise.intervals import student
@@ -163,8 +163,8 @@ def _condensed(block: Block, sums: SetSums) -> tuple[float, Array, Floats]:
         sizes = bin_sums(block.label, weight)
         return observed.sum(), np.flatnonzero(sizes).astype(block.label.dtype), sizes[sizes > 0]
     value, size = block.label - (origin := block.label[weight.argmax()]), weight.sum()
-    mean = weight @ value / size
-    spread = np.sqrt(weight @ (value - mean) ** 2 / size)
+    mean = dot(weight, value) / size
+    spread = np.sqrt(dot(weight, (value - mean) ** 2) / size)
     return observed.sum(), origin + mean + np.array([-spread, spread]), np.full(2, size / 2)
 
 

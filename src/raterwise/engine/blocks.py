@@ -92,6 +92,16 @@ def bin_sums(codes: Ints, values: Array, size: int = 0) -> Floats:
     return np.asarray(np.bincount(codes, values, size), np.float64)
 
 
+def row_sums(matrix: Floats) -> Floats:
+    """NumPy's `sum` is slow on short rows."""
+    return np.einsum("jk->j", matrix)
+
+
+def dot(a: Floats, b: Floats) -> float:
+    """Of two long vectors. `@` would wake BLAS's threads, which then keep every core busy."""
+    return np.einsum("i,i", a, b)
+
+
 def distinct_codes(keys: Ints, size: int) -> tuple[Ints, Ints]:
     """`np.unique` with its inverse, for keys below `size`. A small range needs no sort."""
     if size > 4 * len(keys):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raterwise.data.ratings import item_of
-from raterwise.engine.blocks import Block, Floats, bin_sums
+from raterwise.engine.blocks import Block, Floats, bin_sums, row_sums
 from raterwise.engine.compiled import kernel
 
 
@@ -41,7 +41,7 @@ def with_known(block: Block, probabilities: Floats) -> Floats:
 def vote_shares(block: Block, weights: Floats, n_classes: int) -> Floats:
     """Each class's share of an item's weighted votes. The weights are positive."""
     scores = weighted_votes(block, weights, n_classes)
-    scores /= np.einsum("ik->i", scores)[:, None]
+    scores /= row_sums(scores)[:, None]
     return with_known(block, scores)
 
 

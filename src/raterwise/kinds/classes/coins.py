@@ -9,7 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from raterwise.data.ratings import Ratings, item_of
-from raterwise.engine.blocks import Block, Bools, Floats, Ints, Local, bin_sums
+from raterwise.engine.blocks import (
+    Block,
+    Bools,
+    Floats,
+    Ints,
+    Local,
+    bin_sums,
+    distinct_codes,
+    row_sums,
+)
 from raterwise.kinds.classes import priors
 from raterwise.kinds.classes.dependence import PairSums, pair_sums
 from raterwise.methods import one_coin
@@ -56,7 +65,8 @@ class CoinFit(NamedTuple):
 
 def _facts(block: Block, taught: Bools) -> Facts:
     item = item_of(block)
-    answer = np.unique(item << 32 | block.label, return_inverse=True)[1]
+    size = int(block.label.max()) + 1
+    answer = distinct_codes(item * size + block.label, len(taught) * size)[1]
     return Facts(item, block.weight * taught[item], answer, bin_sums(answer, block.weight)[answer])
 
 
@@ -68,7 +78,7 @@ def _first_guess(block: Block, facts: Facts, weights: Floats) -> Floats:
 
 def _accuracy(block: Block, model: Coins, facts: Facts, counted: Floats) -> Floats:
     """For each rating, its rater's accuracy on the other items."""
-    right, wrong = model.record[block.rater].T
+    right, wrong = model.record.take(block.rater, 0).T
     return ((right - facts.own * counted) / (right + wrong - facts.own)).clip(1e-9, 1 - 1e-9)
 
 
@@ -148,8 +158,8 @@ def fit_coins(method: Iterative, ratings: Ratings, taught: Local, weights: Float
     shape, past = (ratings.n_raters, ratings.n_classes), priors.past_record(ratings)
 
     def update(found: _Counts, old: Coins | None) -> tuple[Coins, float]:
-        record, votes = found.by_rater + past, max(found.by_rater.sum(), 1)
-        hits, answers = record[:, 0], record.sum(axis=1)
+        record, votes = found.by_rater + past, max(found.by_answer.sum(), 1)
+        hits, answers = record[:, 0], row_sums(record)
         crowd = priors.crowd_accuracy(hits.sum(), answers.sum(), ratings.n_classes)
         per_item = (found.by_answer.sum(axis=0) + 1) / (found.items + 1)
         classes = found.by_answer.clip(0) + _CLASS_PRIOR * per_item + [0, 1]

@@ -7,10 +7,10 @@ import numpy as np
 
 from raterwise.analysis.evidence import Evidence, history_discount, shrink
 from raterwise.data.ratings import Ratings, item_of
-from raterwise.engine.blocks import Block, Bools, Floats, Ints, Local, add, bin_sums
+from raterwise.engine.blocks import Block, Bools, Floats, Ints, Local, add, bin_sums, row_sums
 from raterwise.kinds.classes import lessons, regression
 from raterwise.kinds.classes.independent import Independent
-from raterwise.kinds.classes.regression import TINY, Lines, row_sums
+from raterwise.kinds.classes.regression import TINY, Lines
 from raterwise.methods.signs import gold_record
 from raterwise.methods.votes import with_known
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raterwise.data.ratings import Ratings, item_of, raters_per_item
-from raterwise.engine.blocks import Block, Bools, Floats, Ints, bin_sums
+from raterwise.engine.blocks import Block, Bools, Floats, Ints, bin_sums, row_sums
 from raterwise.kinds.classes.dependence import Dependence
 from raterwise.kinds.classes.priors import past_record
 from raterwise.methods.votes import weighted_votes
@@ -66,7 +66,7 @@ def panel_doubt(ratings: Ratings, group: Ints, witness: Ints) -> Floats:
     total, own = bin_sums(group, votes) + 1e-9, bin_sums(witness, votes, len(votes))
     size = total**2 / (bin_sums(group, own**2) + 1e-18)
     coverage = total / (bin_sums(group, items) + 1e-9) / size
-    known = bin_sums(group, votes * past_record(ratings).sum(axis=1)) / total
+    known = bin_sums(group, votes * row_sums(past_record(ratings))) / total
     doubt = (
         (total > 0.5) * 2 / size.clip(2) * coverage.clip(0, 1) ** 2 / (1 + known / _KNOWN_TO_PIN)
     )
@@ -75,7 +75,7 @@ def panel_doubt(ratings: Ratings, group: Ints, witness: Ints) -> Floats:
 
 def kappas(record: Floats, n_classes: int) -> Floats:
     """Each rater's accuracy beyond chance, from 0 to 1."""
-    return ((n_classes * record[:, 0] / record.sum(axis=1) - 1) / (n_classes - 1)).clip(0)
+    return ((n_classes * record[:, 0] / row_sums(record) - 1) / (n_classes - 1)).clip(0)
 
 
 def base_rates(said: Floats, group: Ints) -> Floats:
@@ -84,7 +84,7 @@ def base_rates(said: Floats, group: Ints) -> Floats:
     `said` counts answers by rater and class. A class that is common only because one rater leans
     toward it must not decide ties, which would hand every dispute to that rater.
     """
-    answers = np.einsum("jk->j", said) + 1e-9
+    answers = row_sums(said) + 1e-9
     total = bin_sums(group, answers)[:, None]
     mean = np.column_stack([bin_sums(group, one) for one in said.T]) / total
     square = np.column_stack([bin_sums(group, one**2 / answers) for one in said.T]) / total
@@ -123,7 +123,7 @@ def hedged(block: Block, believed: Floats, hedge: Hedge) -> Floats:
     group = hedge.group[block.rater[block.start[:-1]]]
     share, missed = hedge.share[group] * corroborated(block), hedge.all_miss[group]
     mixed = weighted_votes(block, hedge.weight, believed.shape[1])
-    mixed *= (share * (1 - missed) / np.einsum("ik->i", mixed))[:, None]
+    mixed *= (share * (1 - missed) / row_sums(mixed))[:, None]
     mixed += (share * missed)[:, None] * hedge.base_rates.take(group, axis=0, mode="clip")
     mixed += (1 - share)[:, None] * believed
     return mixed

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raterwise.data.ratings import Ratings, item_of
-from raterwise.engine.blocks import Block, Floats, Ints, Local
+from raterwise.engine.blocks import Block, Floats, Ints, Local, row_sums
 from raterwise.methods.signs import gold_record
 from raterwise.methods.votes import weighted_votes
 
@@ -75,7 +75,7 @@ def _logs(probabilities: Floats) -> Floats:
 def softmax(scores: Floats) -> Floats:
     top = np.asfortranarray(scores).max(axis=1, keepdims=True)  # Short rows are slow to reduce.
     odds = np.exp(scores - top)
-    return odds / np.einsum("ik->i", odds)[:, None]
+    return odds / row_sums(odds)[:, None]
 
 
 def _examples(block: Block, column: Ints, stride: int, *views: Floats) -> tuple[Ints, Floats]:

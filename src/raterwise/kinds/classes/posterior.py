@@ -9,7 +9,7 @@ from raterwise.analysis.copies import Copies
 from raterwise.analysis.evidence import Evidence
 from raterwise.analysis.verdicts import verdicts
 from raterwise.data.ratings import History, Ratings, raters_per_item
-from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Local
+from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Local, row_sums
 from raterwise.kinds.classes import cells
 from raterwise.kinds.classes.dependence import Dependence
 from raterwise.kinds.classes.evidence import class_evidence, known
@@ -53,7 +53,7 @@ class ClassPosterior(Posterior):
 
     @property
     def _accuracy(self) -> Floats:
-        return self.core.record[:, 0] / self.core.record.sum(axis=1)
+        return self.core.record[:, 0] / row_sums(self.core.record)
 
     def online(self) -> OnlineClasses:
         core, matrices = self.core, None

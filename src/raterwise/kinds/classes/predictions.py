@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raterwise.data.ratings import Ratings, item_of
-from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, Local, bin_sums
+from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, Local, bin_sums, row_sums
 from raterwise.kinds.classes.evidence import known
 from raterwise.kinds.classes.independent import Independent
 from raterwise.kinds.classes.lessons import softmax
@@ -45,22 +45,31 @@ class Calibration(NamedTuple):
 
 def _logs(predictions: tuple[Floats, ...]) -> Floats:
     """By item, class and classifier. One that is missing says nothing."""
-    logs = np.nan_to_num(np.log(np.dstack(predictions) + _FLOOR / predictions[0].shape[1]))
-    return logs - logs.mean(axis=1, keepdims=True)
+    logs = np.log(np.dstack(predictions) + _FLOOR / predictions[0].shape[1])
+    return np.where(np.isnan(logs), 0, logs)
+
+
+def _prior(logs: Floats, temperatures: Floats, biases: Floats) -> Floats:
+    return softmax(np.einsum("ikm,m->ik", logs, temperatures) + biases)
 
 
 def calibrated(_block: Block, found: Calibration, *predictions: Floats) -> Floats:
-    return softmax(_logs(predictions) @ found.temperatures + found.biases)
+    return _prior(_logs(predictions), found.temperatures, found.biases)
+
+
+def _covered(predictions: tuple[Floats, ...]) -> Bools:
+    """Which items any classifier has seen."""
+    return np.logical_or.reduce([~np.isnan(q[:, 0]) for q in predictions])
 
 
 def _sample(
     block: Block, stride: int, believed: Floats, taught: Bools, *predictions: Floats
 ) -> tuple[Floats, Floats, Bools, Floats, Ints, Ints]:
     """Of some predicted items: logs, probabilities, if checked, votes, and one rater's answer."""
-    rows = np.flatnonzero(np.any([~np.isnan(q[:, 0]) for q in predictions], axis=0))[::stride]
-    first, logs = block.start[rows], _logs(tuple(q[rows] for q in predictions))
+    rows = np.flatnonzero(_covered(predictions))[::stride]
+    first, logs = block.start[rows], _logs(tuple(q.take(rows, 0) for q in predictions))
     votes = weighted_votes(block, np.ones(block.rater.max() + 1), believed.shape[1])
-    by_item = known(block, believed)[rows], taught[rows], votes[rows]
+    by_item = known(block, believed).take(rows, 0), taught[rows], votes.take(rows, 0)
     return logs, *by_item, block.rater[first], block.label[first]
 
 
@@ -71,10 +80,12 @@ def _maximise(logs: Floats, likelihood: Floats) -> tuple[Floats, Floats]:
     _, n_classes, n_models = logs.shape
 
     def loss(at: Floats) -> tuple[float, Floats]:
-        prior, pull = softmax(logs @ at[:n_models] + at[n_models:]), at[n_models:] / _BIAS_SPREAD**2
+        prior, pull = _prior(logs, at[:n_models], at[n_models:]), at[n_models:] / _BIAS_SPREAD**2
         total = np.einsum("ik,ik->i", prior, likelihood) + 1e-12
         surprise = prior * (1 - likelihood / total[:, None])
-        slope = np.append(np.einsum("ik,ikm->m", surprise, logs), surprise.sum(axis=0) + pull)
+        slope = np.append(
+            np.einsum("ik,ikm->m", surprise, logs), np.einsum("ik->k", surprise) + pull
+        )
         return pull @ at[n_models:] / 2 - np.log(total).sum(), slope
 
     start = np.append(np.full(n_models, 0.1 / n_models), np.zeros(n_classes))
@@ -121,12 +132,13 @@ def calibrate(ratings: Ratings, core: Independent) -> Calibration:
         assumed = knows[rater] if level else np.full(len(label), 0.99)
         found = _maximise(logs, _lone_likelihood(assumed, label, shares))
         return Calibration(*found, level, knows if level else None)
-    logs, believed = logs[checked], believed[checked]
+    logs, believed, votes = (rows.compress(checked, 0) for rows in (logs, believed, votes))
     temperatures, biases = _maximise(logs, believed / core.prior)
-    prior = softmax(logs @ temperatures + biases)
-    explained = prior.var(axis=0).sum() / (1 - prior.mean(axis=0) @ prior.mean(axis=0) + 1e-9)
+    prior = _prior(logs, temperatures, biases)
+    chance = np.sum((np.einsum("ik->k", prior) / len(prior)) ** 2)
+    explained = (np.mean(row_sums(prior**2)) - chance) / (1 - chance + 1e-9)
     explained = max(explained - _LUCK * (1 - explained) / np.sqrt(len(logs)), 0)
-    right = np.einsum("ik,ik->", believed, votes[checked]) / votes[checked].sum()
+    right = np.einsum("ik,ik->", believed, votes) / votes.sum()
     worth = min(explained / max((n_classes * right - 1) / (n_classes - 1), 0.1) ** 2, 1)
     return Calibration(
         temperatures, biases, _MOST_SAY * worth**_STEEPNESS + _CLOSE_CALLS * worth**0.25
@@ -149,8 +161,8 @@ def _mixed(
         knows, label = found.knows[block.rater[first[lone]]], block.label[first[lone]]
         likelihood[lone] = _lone_likelihood(knows, label, shares)
     joint = prior * likelihood + 1e-300
-    say = found.say * np.any([~np.isnan(q[:, 0]) for q in predictions], axis=0)[:, None]
-    return base + say * (joint / joint.sum(axis=1, keepdims=True) - base)
+    say = found.say * _covered(predictions)[:, None]
+    return base + say * (joint / row_sums(joint)[:, None] - base)
 
 
 def with_predictions(
@@ -171,7 +183,7 @@ def _witnessed(block: Block, held_out: Floats, taught: Bools, prior: Floats) -> 
 
 
 def _predicted(_block: Block, taught: Bools, *predictions: Floats) -> Bools:
-    return np.any([taught, *(~np.isnan(q[:, 0]) for q in predictions)], axis=0)
+    return taught | _covered(predictions)
 
 
 def as_witness(ratings: Ratings, core: Independent, found: Calibration) -> Independent:

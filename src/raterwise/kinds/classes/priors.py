@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raterwise.data.ratings import Ratings
-from raterwise.engine.blocks import Floats
+from raterwise.engine.blocks import Floats, dot, row_sums
 
 _ITEMS_TO_TRUST = 50
 """A class needs this many items before the crowd's accuracy on it counts for half."""
@@ -113,10 +113,10 @@ def batch_mixes(seen: Floats, prior: Floats, doubt: float, subtypes: int) -> Flo
     where t is the intraclass correlation of the classes of one rater's items.
     """
     by_class = np.einsum("jkm->jk", seen.reshape(len(seen), -1, subtypes))
-    items = np.einsum("jk->j", by_class)
+    items = row_sums(by_class)
     usual = np.einsum("jk->k", by_class) / max(items.sum(), 1)
     variance = max(1 - usual @ usual - doubt / subtypes, (1 - usual @ usual) / 2, 1e-9)
-    squares = np.einsum("jk->j", (by_class - items[:, None] * usual) ** 2) / variance
+    squares = row_sums((by_class - items[:, None] * usual) ** 2) / variance
     weight = (items > 1) / (items + 5) ** 2
-    alike = weight @ (squares - items) / (weight @ (items * (items - 1)) + 0.5)
+    alike = dot(weight, squares - items) / (dot(weight, items * (items - 1)) + 0.5)
     return seen + max(1 / alike - 1, 0.5) * prior if alike > _UNEVEN_BATCHES else seen[:0]

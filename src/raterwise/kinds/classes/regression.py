@@ -11,7 +11,7 @@ import numpy as np
 from numpy import uint64 as u
 
 from raterwise.data.ratings import Ratings
-from raterwise.engine.blocks import Block, Bools, Floats, Ints
+from raterwise.engine.blocks import Block, Bools, Floats, Ints, row_sums
 from raterwise.engine.compiled import kernel
 
 TINY = 1e-9
@@ -33,11 +33,6 @@ class Moments(NamedTuple):
     """1 where they said k."""
     hits: Floats
     """q[k] where they said k."""
-
-
-def row_sums(matrix: Floats) -> Floats:
-    """NumPy's `sum` is slow on short rows."""
-    return np.einsum("jk->j", matrix)
 
 
 def class_groups(prior: Floats, n_raters: int) -> Ints:

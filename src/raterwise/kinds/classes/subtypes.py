@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raterwise.data.ratings import Ratings
-from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, Local
+from raterwise.data.ratings import Ratings, per_rating
+from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, Local, dot
 from raterwise.kinds.classes.confusions import (
     ConfusionFit,
     Parameters,
@@ -56,7 +56,7 @@ def _foretold(
     block: Block, fit: Parameters, counted: Floats, taught: Bools, witness: Ints
 ) -> float:
     foretold = leave_one_out(block, fit, counted, taught, witness)[1]
-    return np.log(foretold) @ (block.weight * np.repeat(taught, np.diff(block.start)))
+    return dot(np.log(foretold), block.weight * per_rating(block, taught))
 
 
 def fit_subtypes(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raterwise.engine.blocks import Floats, Ints, bin_sums
+from raterwise.engine.blocks import Floats, Ints, bin_sums, dot
 from raterwise.kinds.numbers.items import Regression
 
 BIAS_SPREAD = 0.2
@@ -85,8 +85,8 @@ def _variances(sums: Regression, typical: float) -> tuple[Floats, float]:
 def _bias_variance(sums: Regression, variance: Floats, gain: Floats) -> float:
     """Among those who follow the scale: their mean squared offset, less what noise explains."""
     say = gain.clip(0, 1) / (sums.weight + NOISE_PRIOR) ** 2
-    excess = say @ ((sums.x - gain * sums.t) ** 2 - sums.weight * variance)
-    return max(excess / (say @ sums.weight**2 + NOTHING), BIAS_SPREAD**2)
+    excess = dot(say, (sums.x - gain * sums.t) ** 2 - sums.weight * variance)
+    return max(excess / (dot(say, sums.weight**2) + NOTHING), BIAS_SPREAD**2)
 
 
 def _slopes(sums: Regression, variance: Floats, among: float) -> tuple[Floats, Floats]:
