@@ -50,6 +50,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No allowance for noise in the levels": {"model.disattenuated": lambda sums, _: sums},
     "No spread of a rater's own items": {"raters.BATCH_PRIOR": 1e9},
     "No recentring": {"raters._recentred": lambda lines, *_: lines.mean},
+    "No chance that the panel is off": {"raters._chance": lambda *_: np.zeros(2)},
     "No offset": {"parameters.Levels.of": lambda sums: _levels(sums._replace(residual=0))},
     "No prior on the items": {"parameters.Parameters.caution": 1e-6},
     "No lean of raters toward the middle": {"parameters.ALL_NOISE": 1e-9},
@@ -181,7 +182,7 @@ def figures(tasks: dict[str, list[Task]], rated: list[list[crowds.Crowd]]) -> It
     for title, suite in tasks.items():
         error, covered = np.array([task.scores() for task in suite]).T
         ratio = np.exp(np.log(error / [task.plain for task in suite]).mean())
-        with_intervals = title == "numeric" or "gold" in title or "simulated" in title
+        with_intervals = title in ("numeric", "grades") or "gold" in title or "simulated" in title
         yield f"{ratio:.3f}" + f" ({covered.mean():.0%})" * with_intervals
     judged = [pl.concat(verdicts.judged(crowd, "numeric") for crowd in runs) for runs in rated]
     covered = [100 * rows["covered"].mean() for rows in judged]

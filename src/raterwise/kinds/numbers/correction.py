@@ -24,14 +24,18 @@ class GoldSums(NamedTuple):
 class Correction(NamedTuple):
     """A line from the crowd's scale to the truth."""
 
-    shift: float = 0.0
-    slope: float = 1.0
-    covariance: Floats = np.zeros((2, 2))
+    shift: float
+    slope: float
+    covariance: Floats
     """Of the shift and the slope."""
-    scatter: float = 0.0
+    scatter: float
     """The variance around the line that the raters' own noise does not explain."""
     picked: float = 0.0
     """How far the gold was picked from the disputes: the `excess` of its sums."""
+
+    @classmethod
+    def none(cls, chance: Floats) -> "Correction":
+        return cls(0.0, 1.0, np.diag(chance), 0.0)
 
     def __call__(self, level: Floats | float) -> Floats:
         return np.asarray(self.shift + self.slope * level)
@@ -42,10 +46,11 @@ class Correction(NamedTuple):
         return shift + level * (2 * both + level * slope)
 
 
-def fit_correction(sums: GoldSums, size: float) -> Correction:
+def fit_correction(sums: GoldSums, chance: Floats, size: float) -> Correction:
     """Regress y on x, leaving y = x unless the gold shows otherwise.
 
-    At even odds, the shift, the slope and the scatter each have either no variance or one of any
+    The shift and the slope have the variances that `chance` gives. On top of that, at even odds,
+    the shift, the slope and the scatter each have either no further variance or one of any
     magnitude up to about `size`, the variance of the items. All are averaged by their evidence.
     """
     count, moments, noise = sums.items, sums.products, sums.noise / sums.items
@@ -53,7 +58,7 @@ def fit_correction(sums: GoldSums, size: float) -> Correction:
     odds = 1 / (1 + rungs / size)
     odds[0] = odds[1:].sum()
     shift, slope, scatter = np.indices(3 * [len(rungs)]).reshape(3, -1)
-    prior = np.column_stack([rungs[shift], rungs[slope] / size])
+    prior = chance + np.column_stack([rungs[shift], rungs[slope] / size])
     variance = noise + rungs[scatter]
 
     # In units of the prior's standard deviations, where the matrix to invert is at least 1.

@@ -83,7 +83,8 @@ class RobustScale(Iterative):
             return old._replace(raters=raters, levels=levels), moved
 
         raters, levels = Raters.unknown(ratings.n_raters), Levels(0.0, frame.variance + 1)
-        fitted = Parameters(frame, ratings.n_items, ratings.n_gold, raters, levels, Correction())
+        line = Correction.none(raters.chance)
+        fitted = Parameters(frame, ratings.n_items, ratings.n_gold, raters, levels, line)
         centres: Local | None = Deferred(_medians, (votes,))
         iterations = 0
         for stage in range(STAGES_WITH_GOLD if ratings.n_gold else 1):
@@ -141,11 +142,11 @@ def _corrected(
     ratings: Ratings, votes: Local, centres: Local | None, fitted: Parameters
 ) -> Parameters:
     """With the line from the crowd's scale to the truth."""
-    line = Correction()
+    line = Correction.none(fitted.raters.chance)
     if ratings.n_gold:
         sums = ratings.blocks.sum(_gold_sums, votes, centres, fitted)
         if len(fitted.lessons.raters):
             fitted = fitted._replace(lessons=fitted.lessons.learnt(sums.products, sums.items))
             sums = ratings.blocks.sum(_gold_sums, votes, centres, fitted)
-        line = fit_correction(sums, fitted.frame.variance + 1)
+        line = fit_correction(sums, fitted.raters.chance, fitted.frame.variance + 1)
     return fitted._replace(to_truth=line._replace(shift=float(line(fitted.levels.offset))))

@@ -39,12 +39,14 @@ class Raters(NamedTuple):
     squares: float
     freedom: float
     """The squared errors of all raters together, and their degrees of freedom."""
+    chance: Floats
+    """The variances of the average bias and gain: a small panel may be off as a whole."""
 
     @classmethod
     def unknown(cls, size: int) -> "Raters":
         bias, gain, variance = np.repeat([[0.0], [1.0], [0.5]], size, axis=1)
         habits = np.column_stack([bias, gain, 1 / variance])
-        return cls(bias, gain, variance, habits, 0.5, 0.0, 0.0)
+        return cls(bias, gain, variance, habits, 0.5, 0.0, 0.0, np.zeros(2))
 
 
 class _Lines(NamedTuple):
@@ -129,6 +131,13 @@ def _recentred(lines: _Lines, prior: _Lines, side: Floats, groups: Ints) -> Floa
     return lines.mean + learnt * lines.mean[1] * [shift, stretch.clip(-0.3, 0.3)]
 
 
+def _chance(lines: _Lines, among: float, side: Floats) -> Floats:
+    """The variance of the mean line of those who follow the scale, as a sample of raters."""
+    say = side.clip(0) * (1 - lines.variance[0] / among).clip(0)
+    panel = max(say.sum(), 2.0)
+    return ((lines.mean - [[0], [1]]) ** 2 + lines.variance) @ say / (panel * (panel - 1))
+
+
 def m_step(
     old: Raters, sums: Regression, past: Regression, groups: Ints, spread: float
 ) -> tuple[Raters, float]:
@@ -137,11 +146,11 @@ def m_step(
     variance, typical = _variances(_with_absorbed(sums, old.variance, among), old.typical)
     side = _sides(sums, variance, among)
     lines, prior = _lines(sums, variance, among, side), _lines(past, variance, among, side)
-    before, lever = np.array([old.bias, old.gain]), np.array([1, spread])
-    step = _DAMPING * (_recentred(lines, prior, side, groups) - before)
-    bias, gain = before + step
-    habits = np.column_stack([bias, gain, 1 / (variance + lever @ lines.variance)])
+    step = _DAMPING * (_recentred(lines, prior, side, groups) - [old.bias, old.gain])
+    lines, lever = lines._replace(mean=step + np.array([old.bias, old.gain])), np.array([1, spread])
+    habits = np.column_stack([*lines.mean, 1 / (variance + lever @ lines.variance)])
     moved = np.sqrt(lever @ step**2 / variance)
     moved += np.abs(np.log(variance / typical * old.typical / old.variance)) / 2
-    new = Raters(bias, gain, variance, habits, typical, sums.squares.sum(), sums.freedom.sum())
+    (bias, gain), totals = lines.mean, (sums.squares.sum(), sums.freedom.sum())
+    new = Raters(bias, gain, variance, habits, typical, *totals, _chance(lines, among, side))
     return new, np.average(moved, weights=sums.freedom + 1e-9)
