@@ -86,6 +86,13 @@ def test_saved_code_for_a_type_that_was_renamed_is_compiled_anew(tmp_path, versi
         assert run(tmp_path, version).endswith("7\n")
 
 
+def test_code_that_was_filed_under_other_types_is_compiled_anew(tmp_path):
+    run(tmp_path)
+    first, second = tmp_path.glob("__pycache__/*.nbc")
+    second.write_bytes(first.read_bytes())
+    assert run(tmp_path) == "compiling\n42.0 1.0 True\n"
+
+
 @pytest.mark.parametrize(
     "runs",
     [

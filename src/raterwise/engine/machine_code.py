@@ -1,11 +1,13 @@
 """All that raterwise asks of numba. Importing it takes as long as a small job."""
 
+import builtins
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numba
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, event
 from numba.extending import lower_builtin, type_callable
@@ -18,34 +20,57 @@ CHECKED_NUMBA = ("0.68.",)
 """The releases whose private cache `_load_quickly` was tested with. Others use the public one."""
 
 
-def _load_quickly(compiled: Any) -> None:
-    """numba's own cache first imports all that compiling needs: a third of a short run.
+@cache
+def _offer_allocator() -> None:
+    from numba.core.runtime._nrt_python import c_helpers
 
-    Machine code that was saved needs only numba's memory allocator, unless it hashes text.
+    for name, address in c_helpers.items():
+        binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+
+
+def _load_quickly(compiled: Any) -> None:
+    """numba's own cache first prepares all that compiling needs: a third of a short run.
+
+    Machine code that was saved needs only numba's memory allocator, unless it hashes text or
+    recurses. Nor does it use the globals of the modules in which numba defines `np.empty`.
     """
-    from numba.core.runtime import rtsys
+    from numba.core.environment import Environment
 
     store = compiled._cache
+    reduce = store._impl.reduce
+
+    def without_module(environment: Any) -> Any:
+        bare = Environment(vars(builtins))
+        bare.env_name, bare.consts[:] = environment.env_name, environment.consts
+        return bare
+
+    def to_save(result: Any) -> Any:
+        *rest, environments = reduce(result)
+        return *rest, list(map(without_module, environments))
 
     def load_overload(signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
+        _offer_allocator()
         with store._guard_against_spurious_io_errors():
             return store._load_overload(signature, context)
 
-    store.load_overload = load_overload
+    store.load_overload, store._impl.reduce = load_overload, to_save
 
 
 def _forget_stale(compiled: Any) -> None:
-    """numba unpickles an old index before it checks its date, and a type in it may be gone."""
+    """numba unpickles an old index before it checks its date, and a type in it may be gone.
+
+    And two processes that save at the same moment can file one's code under the other's types.
+    """
     store = compiled._cache
     load, flush = store.load_overload, store.flush
 
-    def load_overload(*args: Any, **options: Any) -> Any:
+    def load_overload(signature: Any, context: Any) -> Any:
         try:
-            return load(*args, **options)
+            saved = load(signature, context)
         except (AttributeError, ImportError):
             flush()
             return None
+        return saved if saved and saved.signature.args == tuple(signature) else None
 
     store.load_overload = load_overload
 

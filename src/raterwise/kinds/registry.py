@@ -1,7 +1,9 @@
 """The kinds of answer, and which of them some ratings have. No other code asks that."""
 
+from collections import UserDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,20 +19,28 @@ from raterwise.kinds.base import Kind
 from raterwise.kinds.classes.grades import Grades
 from raterwise.kinds.classes.kind import Classes
 from raterwise.kinds.numbers.kind import Numbers
-from raterwise.kinds.pairs.kind import Pairs
 from raterwise.kinds.scales import infer_kind
-from raterwise.kinds.shapes.boxes import Boxes
-from raterwise.kinds.shapes.masks import Masks
-from raterwise.kinds.shapes.polygons import Polygons
-from raterwise.kinds.spans.kind import Spans
-from raterwise.kinds.tags.kind import Tags
-from raterwise.kinds.text.kind import Texts
 from raterwise.methods.base import CLASSES, NUMBERS, PAIRS, Method
 
-KINDS: dict[str, type[Kind]] = {
-    kind.name: kind
-    for kind in (Classes, Grades, Numbers, Tags, Pairs, Spans, Boxes, Polygons, Masks, Texts)
+_OF_SEVERAL_VALUES = {
+    "tags": "tags.kind:Tags",
+    "pairwise": "pairs.kind:Pairs",
+    "spans": "spans.kind:Spans",
+    "boxes": "shapes.boxes:Boxes",
+    "polygons": "shapes.polygons:Polygons",
+    "masks": "shapes.masks:Masks",
+    "text": "text.kind:Texts",
 }
+"""Where these kinds are. Importing them would add a twentieth to a small run on single values."""
+
+
+class _Kinds(UserDict[str, Any]):
+    def __getitem__(self, name: str) -> type[Kind]:
+        kind = self.data[name]
+        return resolve_name(f"raterwise.kinds.{kind}") if isinstance(kind, str) else kind
+
+
+KINDS = _Kinds({kind.name: kind for kind in (Classes, Grades, Numbers)}, **_OF_SEVERAL_VALUES)
 _SINGLE_VALUES = Classes.name, Grades.name, Numbers.name
 """The kinds that only the values tell apart. The others show in the shape of a table."""
 _GIVEN = "it was given"
@@ -48,7 +58,7 @@ def at_level(level: str) -> tuple[str, str]:
         return level, KINDS[level].levels[0]
     levels = {name: kind for kind in reversed(_SINGLE_VALUES) for name in KINDS[kind].levels}
     if level not in levels:
-        names = ", ".join(KINDS | levels)
+        names = ", ".join({**KINDS.data, **levels})
         raise InputError(f"the kind must be one of {names}, not {level!r}")
     return levels[level], level
 
@@ -129,7 +139,9 @@ class Scheme:
     def _by_shape(self, table: Table) -> "Scheme | None":
         if self.kind not in (None, *_SINGLE_VALUES):
             return self
-        for kind in reversed(KINDS.values()):  # The later ones are the more particular.
+        single = not (table.pairwise or table.rows["label"].dtype.is_nested())
+        possible = [KINDS[name] for name in KINDS if not (single and name in _OF_SEVERAL_VALUES)]
+        for kind in reversed(possible):  # The later ones are the more particular.
             if reason := kind.recognise(table):
                 if self.kind not in (None, *kind.stands_for):
                     raise InputError(
