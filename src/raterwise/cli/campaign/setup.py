@@ -72,20 +72,22 @@ _rules = options.together(
 @option("--lease", type=float, help="Seconds that a rater may hold an item. 1800 if left out.")
 @options.seed
 @_content
-def create(items: Path, scale: str | None, policy: str, **settings: Any) -> None:
+def create(
+    items: Path, scale: str | None, tags: list[str] | None, policy: str, **settings: Any
+) -> None:
     """Create a campaign. A store that exists is never overwritten."""
     from raterwise.campaign.campaign import Campaign
 
     def taken(*names: str) -> dict[str, Any]:
         return {name: settings.pop(name) for name in names}
 
-    if [settings["classes"], scale, settings["tags"], settings["pairs"] or None].count(None) != 3:
+    if [settings["classes"], scale, tags, settings["pairs"] or None].count(None) != 3:
         raise InputError("give one of --classes yes,no, --scale 1,5, --tags a,b and --pairs")
     listed = _items(items, **taken(*_SHOWN))
     ids, prices = _raters(**taken("raters", "rater", "names", "price"))
     chosen, costs = _policy(policy, **taken(*_RULES)), dict(zip(ids, prices, strict=True))
     ends = None if scale is None else _ends(scale)
-    with Campaign(listed, ids, scale=ends, policy=chosen, costs=costs, **settings):
+    with Campaign(listed, ids, scale=ends, tags=tags, policy=chosen, costs=costs, **settings):
         terminal.line("Created", f"a campaign of {len(listed.ids):,} items and {len(ids):,} raters")
     _say_what_is_shown(listed)
     terminal.line("Next", "raterwise campaign invite STORE, and raterwise serve STORE")
