@@ -13,18 +13,15 @@ Two experts can be judged without each other, but two copies who check each othe
 it takes less to keep two raters from vouching for each other than to call one of them a copier.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from raterwise.analysis.distances import Distance
 from raterwise.data.ratings import Ratings, has_gold, item_of
 from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints, bin_sums, distinct_codes
 from raterwise.engine.compiled import kernel
 from raterwise.methods.groups import linked_groups
-
-Distance = Callable[[Array, Array], Array]
-"""Between two arrays of answers: 0 where they are equal. Like a variance, it should add up."""
 
 MOST_RATINGS_OF_AN_ITEM = 500
 """An item with more is not searched."""
@@ -275,7 +272,13 @@ def find_copies(ratings: Ratings, distance: Distance) -> Copies:
     return sure._replace(circle=linked_groups(links, n_raters))
 
 
+def voices(block: Block, witness: Ints) -> tuple[Ints, Floats]:
+    """For each rating: where its witness's first on the item is, and its share of their vote."""
+    key = item_of(block) << 32 | witness[block.rater]
+    _, first, voice = np.unique(key, return_index=True, return_inverse=True)
+    return first[voice], block.weight / np.bincount(voice, block.weight)[voice]
+
+
 def as_witnesses(block: Block, witness: Ints) -> Block:
     """The block with one vote for each witness and item, shared among the copies who rated it."""
-    voice = np.unique(item_of(block) << 32 | witness[block.rater], return_inverse=True)[1]
-    return block._replace(weight=block.weight / np.bincount(voice, block.weight)[voice])
+    return block._replace(weight=voices(block, witness)[1])

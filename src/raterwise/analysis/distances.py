@@ -7,7 +7,8 @@ import numpy as np
 
 from raterwise.engine.blocks import Array, Floats, Ints
 
-Distance = Callable[[Array, Array], Floats]
+Distance = Callable[[Array, Array], Array]
+"""Between two arrays of answers: 0 where they are equal. Like a variance, it should add up."""
 
 _MOST_PAIRS = 1 << 22
 """The most pairs in all, unless that leaves each vote fewer partners than the next number."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from raterwise.engine.blocks import Array
+from raterwise.engine.blocks import Bools, Floats
 from raterwise.intervals import Z90
 
 _TAIL_DEGREES = 5
@@ -14,7 +14,7 @@ _IMAGINED_RATERS = 2
 _LEVELS = np.array([-1, -0.7, -0.4, -0.15, 0, 0.13, 0.28, 0.45, 0.6, 0.75, 0.9, 1])
 
 
-def shrink(raw: Array, precision: Array, usual: float, spread: float) -> tuple[Array, Array]:
+def shrink(raw: Floats, precision: Floats, usual: float, spread: float) -> tuple[Floats, Floats]:
     """Pull each estimate toward the crowd's mean. Returns the results and their precisions.
 
     The crowd's mean and variance are estimated too, with a few imagined raters at `usual` give
@@ -43,29 +43,29 @@ def shrink(raw: Array, precision: Array, usual: float, spread: float) -> tuple[A
 class Evidence(ABC):
     """What the other raters, the gold and the history show of each rater. Arrays are by rater."""
 
-    raw: Array
+    raw: Floats
     """The reliability, neither shrunk nor kept within its range."""
-    trials: Array
+    trials: Floats
     """How many ratings of items with a known answer would say as much."""
-    ratings: Array
+    ratings: Floats
     """How many had another rater or a known answer to check them, with those of earlier batches."""
     clarity: float
     """The correlation between the other raters' view of an item and its truth."""
-    overstated: Array
+    overstated: Floats
     """The share by which raters who err on the same items make this one look too good."""
-    doubt: Array
+    doubt: Floats
     """The standard error that comes from the labels, and that more ratings would not remove."""
-    favoured: Array
+    favoured: Floats
     """The share of their answers that were their commonest one."""
-    called_for: Array
+    called_for: Floats
     """How many of their items called for another answer than that."""
-    shift: Array | float = field(default=0.0, kw_only=True)
+    shift: Floats | float = field(default=0.0, kw_only=True)
     """What gold adds to the reliability, by changing whom the model believes."""
     z: float = field(default=Z90, kw_only=True)
     """How many standard errors the intervals reach."""
 
     @property
-    def constant(self) -> Array:
+    def constant(self) -> Bools:
         """Who kept to one answer, over items that surely called for others."""
         others = (1 - self.favoured) * self.ratings
         return others <= np.minimum(self.ratings / 20, (self.called_for - 4.5) / 10)
@@ -76,16 +76,16 @@ class Evidence(ABC):
         """The least reliability that there can be."""
 
     @abstractmethod
-    def surprise(self, reliability: Array | float) -> Array:
+    def surprise(self, reliability: Floats | float) -> Floats:
         """By how many standard errors `raw` exceeds a reliability. Raters are the last axis."""
 
     @property
     @abstractmethod
-    def shrunk(self) -> tuple[Array, Array, Array]:
+    def shrunk(self) -> tuple[Floats, Floats, Floats]:
         """The estimate and the ends of its interval, if the labels were as sure as claimed."""
 
     @cached_property
-    def interval(self) -> tuple[Array, Array, Array]:
+    def interval(self) -> tuple[Floats, Floats, Floats]:
         """The reliability and the ends of its interval."""
         middle, low, high = (end * (1 - self.overstated) + self.shift for end in self.shrunk)
         low, high = (np.hypot(end - middle, self.z * self.doubt) for end in (low, high))
@@ -94,7 +94,7 @@ class Evidence(ABC):
         middle[unvaried], low[unvaried] = 0, np.minimum(low[unvaried], 0)
         return middle, low, np.maximum(high, middle)
 
-    def chance_of_no_skill(self) -> Array:
+    def chance_of_no_skill(self) -> Floats:
         """The probability that a rater does no better than guessing.
 
         How common each level of reliability is in this crowd is learnt by EM. So where many
@@ -117,6 +117,6 @@ class Evidence(ABC):
         return odds[:weakest].sum(axis=0) / odds.sum(axis=0)
 
 
-def history_discount(ratings: Array, present: Array) -> Array:
+def history_discount(ratings: Floats, present: Floats) -> Floats:
     """What a rater's ratings are worth, given that the history's truths were only estimates."""
     return 1 - 0.3 * (ratings - present) / (ratings + 1e-9)

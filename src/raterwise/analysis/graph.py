@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from raterwise.data.ratings import Ratings, raters_per_item
-from raterwise.engine.blocks import Array, Block, Sums
+from raterwise.engine.blocks import Block, Floats, Ints, bin_sums
 from raterwise.methods.eigen import overlap_product, top_eigen
 from raterwise.methods.groups import rater_groups
 
@@ -22,14 +22,14 @@ _LEAST_VOICES = 0.25
 class Graph:
     """The spectrum is that of GᵗG within the main group: the one with the most ratings."""
 
-    group: Array
+    group: Ints
     """Each rater's connected group. 0 is the main one, and -1 marks a rater with no rating."""
-    overlap: Array
+    overlap: Floats
     """For each rater, how many ratings of others fall on the items that they rated."""
     first: float
     second: float
     """The two largest eigenvalues, μ₁ and μ₂."""
-    vector: Array
+    vector: Floats
     """The top eigenvector g, for the raters of the main group."""
     rho: float
     busiest: float
@@ -44,14 +44,14 @@ class Graph:
         """1 − μ₂/μ₁: near 1 if all raters mix, and near 0 if they fall into cliques."""
         return 1 - self.second / self.first
 
-    def theorem_holds(self, reliability: Array) -> bool:
+    def theorem_holds(self, reliability: Floats) -> bool:
         """Condition (5) of Theorem 5.12, under which Algorithm 1's error is bounded."""
         mean_square = np.mean(np.nan_to_num(reliability[self.group == 0]) ** 2)
         signal = self.first * mean_square * self.vector.min() / (4 * self.vector.max())
         noise = 6 * np.sqrt(self.rho * np.log(len(self.vector) / _FAILURE))
         return bool(self.second < signal - noise - self.busiest)
 
-    def summary(self, reliability: Array) -> dict[str, Any]:
+    def summary(self, reliability: Floats) -> dict[str, Any]:
         return {
             "groups": self.n_groups,
             "largest_group": len(self.vector),
@@ -89,12 +89,12 @@ class Graph:
         return None
 
 
-def _load(block: Block, n_raters: int) -> Sums:
+def _load(block: Block, n_raters: int) -> tuple[Floats, Floats]:
     """For each rater, the sums over their items of the number of raters, and of its square."""
     sizes = raters_per_item(block)
     each = np.repeat(sizes, np.diff(block.start))
     met = block.weight * each
-    return np.bincount(block.rater, met, n_raters), np.bincount(block.rater, met * each, n_raters)
+    return bin_sums(block.rater, met, n_raters), bin_sums(block.rater, met * each, n_raters)
 
 
 def rating_graph(ratings: Ratings) -> Graph:
@@ -105,14 +105,14 @@ def rating_graph(ratings: Ratings) -> Graph:
     met, squares = ratings.blocks.sum(_load, ratings.n_raters)
     everyone, one = overlap_product(ratings), np.zeros(main.sum(), np.int64)
 
-    def multiply(x: Array) -> Array:
+    def multiply(x: Floats) -> Floats:
         padded = np.zeros(ratings.n_raters)
         padded[main] = x
         return everyone(padded)[main]
 
     (first,), g = top_eigen(multiply, one, met[main], tol=1e-3)
 
-    def deflated(x: Array) -> Array:
+    def deflated(x: Floats) -> Floats:
         return multiply(x) - first * g * np.sum(g * x)
 
     # The busiest raters carry the next eigenvector, unless cliques do; the noise finds those.

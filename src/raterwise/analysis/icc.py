@@ -12,6 +12,7 @@ import polars as pl
 
 from raterwise.data.ratings import item_of
 from raterwise.engine.blocks import Block, Floats, Ints, bin_sums
+from raterwise.methods.groups import linked_groups
 
 SCHEMA = {"form": pl.String, "icc": pl.Float64, "low": pl.Float64, "high": pl.Float64}
 _UNDEFINED = np.full(3, np.nan)
@@ -34,13 +35,13 @@ def _within(group: Ints, value: Floats) -> float:
 def _two_way(item: Ints, rater: Ints, value: Floats) -> tuple[float, int]:
     """The sum of squares that item and rater leave, and how many groups shared items link."""
     from scipy import sparse
-    from scipy.sparse import csgraph, linalg
+    from scipy.sparse import linalg
 
     n, rows = item.max() + 1, np.tile(np.arange(len(value)), 2)
     column = np.concatenate([item, n + rater])
     design = sparse.csr_array((np.bincount(column)[column] ** -0.5, (rows, column)))
     effects = linalg.lsqr(design, value, atol=1e-10, btol=1e-10, iter_lim=1000)[0]
-    groups = csgraph.connected_components(design.T @ design, directed=False)[0]
+    groups = linked_groups([(item, n + rater)], design.shape[1]).max() + 1
     return float(((value - design @ effects) ** 2).sum()), groups
 
 

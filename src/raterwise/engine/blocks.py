@@ -18,8 +18,6 @@ Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
 """Only where the type depends on the kind of answer, as that of a label does."""
-Sums = tuple[Any, ...]
-"""Arrays or numbers that add up across blocks. A NamedTuple of them says more."""
 
 S = TypeVar("S")
 R = TypeVar("R")

@@ -97,7 +97,7 @@ def base_rates(said: Floats, group: Ints) -> Floats:
 
 def choose(
     ratings: Ratings,
-    kappa: Floats,
+    record: Floats,
     found: Dependence,
     gain: float,
     group: Ints,
@@ -112,7 +112,7 @@ def choose(
     # From four raters up, finding no correlation begins to mean something.
     unseen = panel * (1 - (1 - found.probability) * (1 - 1.5 * panel).clip(0))
     share = 1 - (1 - measured) * (1 - blocs) * (1 - unseen)
-    votes = ratings.per_rater + 1e-9
+    votes, kappa = ratings.per_rater + 1e-9, kappas(record, ratings.n_classes)
     skill = bin_sums(group, votes * kappa) / bin_sums(group, votes)
     weight = np.where(panel[group] < 1, kappa**_KAPPA_POWER + 1e-9, 1.0)
     return Hedge(group, weight, share, _ALL_MISS * share * (1 - skill), rates)

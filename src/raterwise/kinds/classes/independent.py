@@ -55,10 +55,6 @@ def _outside_gold(block: Block) -> Bools:
     return (block.gold < 0) & corroborated(block)
 
 
-def _votes(block: Block, n_raters: int, n_classes: int) -> Floats:
-    return weighted_votes(block, np.ones(n_raters), n_classes)
-
-
 def _leads(block: Block, scores: Floats) -> Floats:
     """How far the gold answers trail the best other class, and how far they lead it."""
     known = np.flatnonzero(block.gold >= 0)
@@ -99,7 +95,7 @@ def _with_matrices(
     method: Iterative, ratings: Ratings, ordered: bool, taught: Local, copies: Copies
 ) -> Independent:
     k, teaching, fit = ratings.n_classes, taught, None
-    if share_missed(ratings, Deferred(_votes, (ratings.n_raters, k))) >= 0.5:
+    if share_missed(ratings, Deferred(weighted_votes, (np.ones(ratings.n_raters), k))) >= 0.5:
         # A list of corrections would drag every rater down. So fit without it, and then weigh
         # whether it is one, or shows the whole crowd to be on the wrong side.
         blind, untaught = ratings.keeping_gold(False), ratings.blocks.map(_outside_gold)

@@ -136,19 +136,12 @@ class ClassModel(Iterative):
         plausible = 1 - (1 - found.probability) * (1 - np.average(panel[group], weights=votes))
         if plausible < _WORTH_HEDGING:
             return core.probabilities, 0.0
-        kappa = hedge.kappas(core.record, ratings.n_classes)
         believed, gain, rates = core.probabilities, 0.0, core.prior[None]
-        if plain := core.matrices:
-            rates = hedge.base_rates(
-                np.einsum("jas->ja", plain.parameters.table[:, :, COUNT]), group
-            )
-            if panel.min() < 1 and (rounds := subtypes.rounds_worth(ratings, found.correlation)):
-                rich, gain, share = subtypes.fit_subtypes(
-                    self, ratings, plain, core.taught, kappa, copies.witness, rounds, plausible
-                )
-                mixed = believed, rich.parameters, rich.counted, core.taught, share
-                believed = on(ratings.keeping_gold(False), subtypes.with_subtypes, *mixed)
-        chosen = hedge.choose(ratings, kappa, found, gain, group, panel, rates)
-        return on(ratings, hedge.hedged, believed, chosen), np.average(
-            chosen.share[group], weights=votes
-        )
+        if panel.min() < 1:
+            believed, gain = subtypes.with_subtypes(self, ratings, core, copies.witness, plausible)
+        if core.matrices:
+            said = np.einsum("jas->ja", core.matrices.parameters.table[:, :, COUNT])
+            rates = hedge.base_rates(said, group)
+        chosen = hedge.choose(ratings, core.record, found, gain, group, panel, rates)
+        share = np.average(chosen.share[group], weights=votes)
+        return on(ratings, hedge.hedged, believed, chosen), share

@@ -4,19 +4,14 @@ Without them, a kind of item that fools many raters is taken for another class.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from raterwise.data.ratings import Ratings, per_rating
 from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, Local, dot
-from raterwise.kinds.classes.confusions import (
-    ConfusionFit,
-    Parameters,
-    e_step,
-    fit_confusions,
-    leave_one_out,
-)
+from raterwise.kinds.classes.confusions import Parameters, e_step, fit_confusions, leave_one_out
+from raterwise.kinds.classes.hedge import kappas
+from raterwise.kinds.classes.independent import Independent, on
 from raterwise.methods.base import Iterative
 from raterwise.methods.ebcc import by_class, split_by_share
 from raterwise.methods.votes import vote_shares
@@ -27,14 +22,6 @@ _CLEAR_GAIN = 0.004
 """A gain in the log probability of a held-out rating that speaks for subtypes."""
 _FEW_ITEMS = 50
 """On so few items, an error that raters share is hard to tell from a lean that they share."""
-
-
-class Subtypes(NamedTuple):
-    fit: ConfusionFit
-    gain: float
-    """How much better than the classes alone they foretell a held-out rating, in nats."""
-    share: float
-    """Their part in the model's probabilities."""
 
 
 def rounds_worth(ratings: Ratings, correlation: float) -> int:
@@ -59,35 +46,32 @@ def _foretold(
     return dot(np.log(foretold), block.weight * per_rating(block, taught))
 
 
-def fit_subtypes(
-    method: Iterative,
-    ratings: Ratings,
-    plain: ConfusionFit,
-    taught: Local,
-    kappa: Floats,
-    witness: Ints,
-    rounds: int,
-    plausible: float,
-) -> Subtypes:
-    """`plausible` is the probability that the raters err together at all."""
-    start = Deferred(_first_guess, (np.sqrt(kappa) + 1e-9, ratings.n_classes))
+def _mixed(
+    block: Block, believed: Floats, fit: Parameters, counted: Floats, taught: Bools, share: float
+) -> Floats:
+    states = e_step(block, fit, counted, taught)
+    return (1 - share) * believed + share * by_class(states, believed.shape[1])
+
+
+def with_subtypes(
+    method: Iterative, ratings: Ratings, core: Independent, witness: Ints, plausible: float
+) -> tuple[Local, float]:
+    """The probabilities with theirs mixed in, and how much better they foretell a rating, in nats.
+
+    `plausible` is the probability that the raters err together at all.
+    """
+    if not (core.matrices and (rounds := rounds_worth(ratings, core.dependence.correlation))):
+        return core.probabilities, 0.0
+    weights = np.sqrt(kappas(core.record, ratings.n_classes)) + 1e-9
+    start, taught = Deferred(_first_guess, (weights, ratings.n_classes)), core.taught
     method = replace(method, max_iter=min(rounds, method.max_iter))
     rich = fit_confusions(method, ratings, False, taught, start)
     before, after = (
         ratings.blocks.sum(_foretold, fit.parameters, fit.counted, taught, witness)
-        for fit in (plain, rich)
+        for fit in (core.matrices, rich)
     )
-    gain = (after - before) / ratings.n_votes
-    earned, unsure = (
-        (1 + np.tanh(gain / _CLEAR_GAIN)) / 2,
-        _FEW_ITEMS / (_FEW_ITEMS + ratings.n_items),
-    )
-    return Subtypes(rich, gain, plausible * (earned + (1 - earned) * unsure))
-
-
-def with_subtypes(
-    block: Block, believed: Floats, fit: Parameters, counted: Floats, taught: Bools, share: float
-) -> Floats:
-    """Mix their probabilities into those of the classes alone."""
-    states = e_step(block, fit, counted, taught)
-    return (1 - share) * believed + share * by_class(states, believed.shape[1])
+    gain, unsure = (after - before) / ratings.n_votes, _FEW_ITEMS / (_FEW_ITEMS + ratings.n_items)
+    earned = (1 + np.tanh(gain / _CLEAR_GAIN)) / 2
+    share = plausible * (earned + (1 - earned) * unsure)
+    seen = core.probabilities, rich.parameters, rich.counted, taught
+    return on(ratings.keeping_gold(False), _mixed, *seen, share), gain

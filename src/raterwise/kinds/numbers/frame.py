@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raterwise.data.ratings import Ratings, has_gold, item_of
+from raterwise.analysis.copies import voices
+from raterwise.data.ratings import Ratings, has_gold
 from raterwise.engine.blocks import Block, Floats, Ints, PerBlock
 from raterwise.methods.averages import item_medians, item_sums
 
@@ -118,10 +119,8 @@ def with_voices(block: Block, votes: Votes, witness: Ints) -> Votes:
     """With one vote on an item for all the raters who share a code."""
     if block.weight.min() == 1 and (witness == np.arange(len(witness))).all():
         return votes
-    key = item_of(block) << 32 | witness[block.rater]
-    _, first, group = np.unique(key, return_index=True, return_inverse=True)
-    weight = block.weight / np.bincount(group, block.weight)[group]
-    return votes._replace(voice=first[group], weight=weight)
+    voice, weight = voices(block, witness)
+    return votes._replace(voice=voice, weight=weight)
 
 
 def votes_of(block: Block, located: Located, frame: Frame, witness: Ints) -> Votes:
