@@ -1,7 +1,7 @@
 """The application: its pages, its headers, and how refusals become responses."""
 
 import logging
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from raterwise.campaign.events import StoreError
 from raterwise.errors import InputError
 from raterwise.report.layout import templates
 from raterwise.service import messages
+from raterwise.service.background import BackgroundFit
 from raterwise.service.batcher import WriteBatcher
 from raterwise.service.routes import acting, rating, results
 
@@ -63,8 +64,8 @@ def create_app(campaign: Campaign, media: Path | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys([InputError, RequestValidationError, StoreError], _refuse),
     )
-    app.state.batcher, app.state.fits = WriteBatcher(campaign), results.Fits(campaign)
-    app.state.media = media
+    app.state.batcher, app.state.media = WriteBatcher(campaign), media
+    app.state.fits = cache(partial(BackgroundFit, campaign))
     for group in (rating, acting, results):
         app.include_router(group.routes, prefix="/api", responses=_REFUSALS)
     add = partial(app.add_route, include_in_schema=False)

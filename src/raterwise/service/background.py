@@ -15,7 +15,6 @@ from fastapi import HTTPException
 from raterwise.campaign.answers import Conflict
 from raterwise.campaign.campaign import Campaign
 from raterwise.errors import InputError
-from raterwise.results.result import Result
 from raterwise.service import fitting
 from raterwise.service.messages import Basis
 
@@ -29,9 +28,9 @@ class BackgroundFit(Generic[T]):
     """Keeps the latest write-up of a fit, and makes one at a time."""
 
     def __init__(
-        self, campaign: Campaign, write_up: Callable[[Result], T], method: str = "auto"
+        self, campaign: Campaign, write_up: Callable[..., T], method: str = "auto", *args: str
     ) -> None:
-        self._campaign, self._write_up, self._method = campaign, write_up, method
+        self._campaign, self._job = campaign, (write_up, method, args)
         self._latest: T | None = None
         self._revision, self._ratings = -1, 0
         self._busy = asyncio.Lock()
@@ -61,7 +60,7 @@ class BackgroundFit(Generic[T]):
         if not snapshot.status.ratings:
             raise Conflict("the campaign has no ratings yet")
         command = [sys.executable, "-P", "-m", fitting.__name__]
-        job = pickle.dumps((self._write_up, self._method, snapshot))
+        job = pickle.dumps((*self._job, snapshot))
         done = subprocess.run(command, input=job, capture_output=True)
         self._next_fit = time.monotonic() + _REST
         if done.returncode:

@@ -40,7 +40,7 @@ def as_results(result: Result) -> str:
     return f'{{"summary":{summary},"items":{items},"raters":{raters}}}'
 
 
-def as_file(name: str, result: Result) -> bytes:
+def as_file(result: Result, name: str) -> bytes:
     """One of the files that `aggregate` writes."""
     with TemporaryDirectory() as folder:
         path = Path(folder, name)
@@ -54,9 +54,9 @@ def as_file(name: str, result: Result) -> bytes:
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(10)
-    write_up, method, snapshot = pickle.load(sys.stdin.buffer)
+    write_up, method, args, snapshot = pickle.load(sys.stdin.buffer)
     try:
-        outcome = write_up(snapshot.result(method))
+        outcome = write_up(snapshot.result(method), *args)
     except InputError as refusal:
         outcome = refusal
     pickle.dump(outcome, sys.stdout.buffer)

@@ -56,7 +56,7 @@ class Boxes(Parts):
         return np.column_stack([x, y, x + width, y + height])
 
     def blended(
-        self, parts: pl.DataFrame, objects: Objects, mark: Ints, say: Floats, weighted: bool
+        self, parts: pl.DataFrame, objects: Objects, mark: Ints, say: Floats
     ) -> pl.DataFrame:
         which, group = np.unique(objects.of[say > 0], return_inverse=True)
         sides = objects.marks.bounds[say > 0].T

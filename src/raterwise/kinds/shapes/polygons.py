@@ -120,12 +120,9 @@ class Polygons(Parts):
         return (both / (shapely.area(a) + shapely.area(b) - both)).round(9)
 
     def blended(
-        self, parts: pl.DataFrame, objects: Objects, mark: Ints, say: Floats, weighted: bool
+        self, parts: pl.DataFrame, objects: Objects, mark: Ints, say: Floats
     ) -> pl.DataFrame:
         of, (one, other, overlap) = objects.of, objects.links
-        if weighted:  # An outline counts for less if it strays from the others.
-            near = bin_sums(one, overlap * say[other], len(of)) / bin_sums(of, say)[of].clip(1e-9)
-            say = say * near
         same = bin_sums(one, (overlap == 1) * say[other], len(of))[mark] > bin_sums(of, say) / 2
         order = np.lexsort((objects.marks.part, -say.round(9), of))
         order = order[(say[order] > 0) & ~same[of[order]]]

@@ -7,7 +7,8 @@ with the probability r_j, and a false one with f_j, so the log odds that an obje
 
 where κ < 1 says that inventions seldom fall on one place. A mark is in the right place with the
 probability e_j, and adds log(e_j / (1 − e_j)·q) to the log odds of its own place, where q is the
-chance that two wrong places are one. Its class follows the rater's confusion matrix.
+chance that two wrong places are one. Its class follows the crowd's confusion matrix, with the
+errors scaled by how often this rater strays.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,12 +27,9 @@ if TYPE_CHECKING:
 
 _IMAGINED = 10
 """Every rater starts with so many objects at the crowd's rates."""
-_IMAGINED_OF_A_CLASS = 5
 _SAME_SLIP = 0.3
 _NOBODY_RIGHT = 3.0
 """The prior odds of the places that no rater gave, against one that is given."""
-_MOST_CELLS = 4_000_000
-"""Beyond this, raters share one confusion matrix, and differ only in how often they stray."""
 
 
 class Counts(NamedTuple):
@@ -55,10 +53,8 @@ class Skill(NamedTuple):
     closeness: Floats
     straying: Floats
     """How often a rater gives a wrong class, if the crowd's rate is 1."""
-    cells: Floats
-    """By rater, true class and answer. One empty matrix stands for all if they would not fit."""
     confusion: Floats
-    """The crowd's, as probabilities."""
+    """The crowd's probabilities, by true class and answer."""
     classes: Floats
 
     @classmethod
@@ -68,32 +64,22 @@ class Skill(NamedTuple):
             return ((part + _IMAGINED * crowd) / (whole + _IMAGINED)).clip(0.002, 0.98)
 
         wrong = counts.shared - counts.named
-        crowd = cells.sum(axis=0)
-        crowd += 2 * np.eye(len(crowd)) + 0.4 / len(crowd)
+        crowd = cells + 2 * np.eye(len(cells)) + 0.4 / len(cells)
         return cls(
             rate(counts.found, counts.real, 0.75),
             rate(counts.invented, counts.seen, 0.05).clip(max=0.5),
             rate(counts.placed, counts.shared, 0.75),
             rate(counts.close, counts.shared, 0.75),
             rate(wrong, counts.shared, 0.1) / rate(wrong.sum(), counts.shared.sum(), 0.1),
-            cells * (len(cells) == len(wrong)),
             crowd / crowd.sum(axis=1, keepdims=True),
             crowd.sum(axis=1) / crowd.sum(),
         )
-
-    @classmethod
-    def no_cells(cls, n_raters: int, n_classes: int) -> Floats:
-        fits = n_raters * n_classes**2 <= _MOST_CELLS
-        return np.zeros((n_raters if fits else 1, n_classes, n_classes))
 
     def says(self, rater: Ints, truth: Ints, answer: Ints) -> Floats:
         """The probability of each answer."""
         wrong = 1 - self.confusion.diagonal()[truth] + 1e-12
         scale = np.minimum(self.straying[rater], 0.95 / wrong)
-        prior = scale * self.confusion[truth, answer] + (1 - scale) * (truth == answer)
-        own = rater % len(self.cells)
-        total = self.cells.sum(axis=2)[own, truth] + _IMAGINED_OF_A_CLASS
-        return (self.cells[own, truth, answer] + _IMAGINED_OF_A_CLASS * prior) / total
+        return scale * self.confusion[truth, answer] + (1 - scale) * (truth == answer)
 
 
 class Options(NamedTuple):
@@ -198,11 +184,9 @@ class Beliefs:
             *(bin_sums(block.rater[rating], weight * term, size) for term in seen),
             *(bin_sums(self.rater, shared * term, size) for term in marked),
         )
-        by, shape = options.mark, skill.cells.shape
-        at = self.rater[by] % shape[0], options.label[options.option], self.objects.marks.label[by]
-        cells = bin_sums(
-            np.ravel_multi_index(at, shape), shared[by] * named[options.option], skill.cells.size
-        )
+        by, shape = options.mark, skill.confusion.shape
+        at = options.label[options.option] * shape[1] + self.objects.marks.label[by]
+        cells = bin_sums(at, shared[by] * named[options.option], skill.confusion.size)
         return counts, cells.reshape(shape)
 
     def tally(self) -> Tally:

@@ -115,7 +115,7 @@ def _decide(
     parts = kind.parts_at(objects.marks, mark, options.label[option])
     blended = (kept & ~known & (np.bincount(of) > 1))[of]
     if blended.any():
-        parts = kind.blended(parts, objects, mark, beliefs.say * blended, calibration is not None)
+        parts = kind.blended(parts, objects, mark, beliefs.say * blended)
     rated = ~beliefs.of_gold
     raters = groups.as_lists(of[rated], pl.Series(beliefs.rater[rated]), len(item))
     raters = raters.list.unique(maintain_order=True)
@@ -157,7 +157,7 @@ class ObjectModel(Method):
             return Fit(blocks.map(_decide, ids, Deferred(Beliefs, (*layout, None)), kind, None))
         voting, copies = one_vote_for_copies(ratings)
         counts = past = past_moments(ratings)[:, RECORD:].T
-        skill = Skill.of(Counts(*past), Skill.no_cells(ratings.n_raters, max(len(kind.classes), 1)))
+        skill = Skill.of(Counts(*past), np.zeros((max(len(kind.classes), 1),) * 2))
         for _ in range(_ROUNDS):
             own, cells = voting.sum(_counts, Deferred(Beliefs, (*layout, skill)), skill)
             skill = Skill.of(Counts(*(counts := past + own)), cells)

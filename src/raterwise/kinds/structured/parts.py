@@ -137,7 +137,7 @@ class Parts(Structured):
         return self.rows[marks.part[mark]].select(*self.shape, label=self.names.gather(label))
 
     def blended(
-        self, parts: pl.DataFrame, objects: Objects, mark: Ints, say: Floats, weighted: bool
+        self, parts: pl.DataFrame, objects: Objects, mark: Ints, say: Floats
     ) -> pl.DataFrame:
         """`parts` has each object's best `mark`. Better it with all those that have a `say`."""
         return parts

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import cache, partial
 from io import BytesIO
 from mimetypes import guess_type
 from typing import Annotated, Any
@@ -30,30 +29,12 @@ _FITTED = (*outputs.NAMES, outputs.REPORT, outputs.WORKBOOK)
 routes = APIRouter(tags=["the owner reads"])
 
 
-class Fits:
-    """A server's fits, one for each thing that is written up."""
-
-    def __init__(self, campaign: Campaign) -> None:
-        self.estimates = BackgroundFit(campaign, fitting.as_estimates)
-        self.report = BackgroundFit(campaign, fitting.as_report)
-
-        @cache
-        def fit(file: str | None, method: str) -> BackgroundFit[Any]:
-            write_up = fitting.as_results if file is None else partial(fitting.as_file, file)
-            return BackgroundFit(campaign, write_up, method)
-
-        self._fit = fit
-
-    async def file(self, name: str | None, method: str, revision: int) -> str | bytes:
-        """Without a name, the results as JSON."""
-        return await self._fit(name, methods.get(method).name).current(revision)
-
-
-async def _fits(request: Request) -> Fits:
+async def _fits(request: Request) -> Callable[..., BackgroundFit[Any]]:
     return request.app.state.fits
 
 
-Fitted = Annotated[Fits, Depends(_fits)]
+Fits = Annotated[Callable[..., BackgroundFit[Any]], Depends(_fits)]
+"""Gives the server's one `BackgroundFit` for a write-up, a method and the write-up's arguments."""
 
 
 @routes.get("/status")
@@ -72,14 +53,15 @@ async def ratings(run: AsOwner) -> Response:
 
 
 @routes.get("/results", response_model=messages.Results)
-async def results(run: AsOwner, fits: Fitted, method: str = "auto") -> Response:
+async def results(run: AsOwner, fits: Fits, method: str = "auto") -> Response:
     """The estimated labels and reliabilities, from every rating so far."""
-    found = await fits.file(None, method, await run(Campaign.revision))
+    revision = await run(Campaign.revision)
+    found = await fits(fitting.as_results, methods.get(method).name).current(revision)
     return Response(found, media_type="application/json")
 
 
 @routes.get("/export/{name}", response_class=Response)
-async def export(run: AsOwner, fits: Fitted, name: str, method: str = "auto") -> Response:
+async def export(run: AsOwner, fits: Fits, name: str, method: str = "auto") -> Response:
     """A file of `raterwise campaign export`, or results.xlsx, from every rating so far."""
     revision = await run(Campaign.revision)
     if name in _RECORDS:
@@ -87,7 +69,7 @@ async def export(run: AsOwner, fits: Fitted, name: str, method: str = "auto") ->
         await asyncio.to_thread(write_csv, rows, written := BytesIO())
         content: str | bytes = written.getvalue()
     elif name in _FITTED:
-        content = await fits.file(name, method, revision)
+        content = await fits(fitting.as_file, methods.get(method).name, name).current(revision)
     else:
         raise HTTPException(404, f"choose from {', '.join([*_RECORDS, *_FITTED])}")
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
@@ -95,27 +77,27 @@ async def export(run: AsOwner, fits: Fitted, name: str, method: str = "auto") ->
 
 
 @routes.get("/report", response_class=HTMLResponse)
-async def report(run: AsOwner, fits: Fitted) -> str:
+async def report(run: AsOwner, fits: Fits) -> str:
     """Counts and the report as one file."""
     counts, spend, revision = await run(lambda c: (c.status(), c.spend(), c.revision()))
-    page = await fits.report.current(revision) if counts.ratings else None
+    page = await fits(fitting.as_report).current(revision) if counts.ratings else None
     return await asyncio.to_thread(status_page(counts, spend, page).html)
 
 
 @routes.get("/latest")
-async def latest(run: AsOwner, fits: Fitted) -> messages.Report:
+async def latest(run: AsOwner, fits: Fits) -> messages.Report:
     """The latest report, at once, and what it rests on."""
-    page, basis = fits.report.latest(await run(Campaign.revision))
+    page, basis = fits(fitting.as_report).latest(await run(Campaign.revision))
     return messages.Report(html=page and await asyncio.to_thread(page.html), basis=basis)
 
 
 @routes.get("/items")
 async def items(
-    run: AsOwner, fits: Fitted, wanted: Annotated[messages.ItemListing, Query()]
+    run: AsOwner, fits: Fits, wanted: Annotated[messages.ItemListing, Query()]
 ) -> messages.Rows:
     """A page of items, with their text, votes and estimates."""
     snapshot = await run(Campaign.snapshot)
-    found, basis = fits.estimates.latest(snapshot.revision)
+    found, basis = fits(fitting.as_estimates).latest(snapshot.revision)
     total, rows = await asyncio.to_thread(lists.items, snapshot, found, wanted)
     return messages.Rows(total=total, rows=rows, basis=basis)
 
@@ -137,21 +119,21 @@ async def item(run: AsOwner, item: Ids) -> messages.Item:
 
 @routes.get("/raters")
 async def raters(
-    run: AsOwner, fits: Fitted, wanted: Annotated[messages.Listing, Query()]
+    run: AsOwner, fits: Fits, wanted: Annotated[messages.Listing, Query()]
 ) -> messages.Rows:
     """A page of raters, with their counts, spend and reliability."""
     spend, tokens, revision = await run(lambda c: (c.spend(), c.tokens(), c.revision()))
     linked = [who for who, digest in tokens.items() if digest and who is not Role.OWNER]
-    found, basis = fits.estimates.latest(revision)
+    found, basis = fits(fitting.as_estimates).latest(revision)
     total, rows = await asyncio.to_thread(lists.raters, spend, linked, found, wanted)
     return messages.Rows(total=total, rows=rows, basis=basis)
 
 
 @routes.get("/habits")
-async def habits(run: AsOwner, fits: Fitted, rater: str) -> messages.Habits:
+async def habits(run: AsOwner, fits: Fits, rater: str) -> messages.Habits:
     """How often a rater gives each answer beside the others, and their commonest mistakes."""
     snapshot, id = await run(lambda c: (c.snapshot(), c.rater_id(rater)))
     if id not in snapshot.spend["rater"].to_list():
         raise HTTPException(404, "the campaign has no such rater")
-    found, _ = fits.estimates.latest(snapshot.revision)
+    found, _ = fits(fitting.as_estimates).latest(snapshot.revision)
     return await asyncio.to_thread(lists.habits, snapshot, found, id)
