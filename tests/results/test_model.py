@@ -72,6 +72,17 @@ def test_history_follows_names_and_not_codes(batch, saved):
     assert_frame_equal(one, other, abs_tol=1e-4)
 
 
+@pytest.mark.parametrize("batch", [class_batch, number_batch])
+def test_a_batch_that_is_run_again_counts_once(batch, saved):
+    first, second = (batch(40, 3, week)[0] for week in (0, 1))
+    once = rw.Model.load(saved(second, model=saved(first)))
+    for again in (first, second.reverse()):
+        twice = rw.Model.load(saved(again, model=once))
+        assert all(map(np.array_equal, twice.history, once.history))
+    renamed = second.with_columns(pl.format("new {}", "item").alias("item"))
+    assert len(rw.Model.load(saved(renamed, model=once)).batches) == 3
+
+
 def test_history_accumulates_and_absent_raters_are_kept(saved):
     first = rw.Model.load(saved(table("xxx", "yyy", "xxy", "yyy")))
     second = rw.Model.load(saved(table("yy", "zz", raters="cd"), model=first))

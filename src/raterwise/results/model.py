@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from raterwise.data.coding import positions
 from raterwise.data.joining import joined
 from raterwise.data.labels import match
 from raterwise.data.ratings import History, Ratings
+from raterwise.engine.blocks import Block
 from raterwise.errors import InputError, examples
 from raterwise.io.write import atomic
 from raterwise.kinds.registry import KINDS, Saved
@@ -38,6 +40,19 @@ def _storable(ids: pl.Series) -> pl.Series:
     return ids if plain else ids.cast(pl.String)
 
 
+def _block_checksum(block: Block, items: pl.Series) -> bytes:
+    ids = items.to_frame().write_json().encode()
+    return sha256(
+        b"".join([ids, block.start.tobytes(), block.rater.tobytes(), block.label.tobytes()])
+    ).digest()
+
+
+def _checksum(ratings: Ratings) -> str:
+    """Of who said what on which item."""
+    parts = ratings.blocks.each(_block_checksum, ratings.items)
+    return sha256(b"".join([ratings.raters.to_frame().write_json().encode(), *parts])).hexdigest()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Each rater's history, which any later fit can take as its prior. It names no method."""
@@ -47,6 +62,8 @@ class Model:
     classes: pl.Series
     history: History
     """In the codes of `raters` and `classes`."""
+    batches: tuple[str, ...] = ()
+    """A checksum of each batch that the history holds, so that a job run twice counts once."""
 
     def __repr__(self) -> str:
         return f"<Model of {len(self.raters):,} raters, {self.kind}>"
@@ -58,6 +75,9 @@ class Model:
     @classmethod
     def of(cls, found: Findings, previous: "Model | None" = None) -> "Model":
         """What a fit shows, with the absent raters of the model that it was `applied` from."""
+        held, batch = previous.batches if previous else (), _checksum(found.ratings)
+        if previous and batch in held:
+            return previous
         history, raters = found.posterior.history(), _storable(found.ratings.raters)
         if previous is not None:
             absent = positions(previous.raters, raters) < 0
@@ -67,7 +87,7 @@ class Model:
             )
             history = history.followed_by(past, len(raters))
             raters = joined(raters, previous.raters.filter(absent))
-        return cls(found.kind.name, raters, _storable(found.kind.classes), history)
+        return cls(found.kind.name, raters, _storable(found.kind.classes), history, (*held, batch))
 
     def applied(self, ratings: Ratings) -> Ratings:
         """The ratings with the history of those of their raters whom the model knows."""
@@ -85,6 +105,7 @@ class Model:
         """Write a zip of plain arrays in NumPy's format. One of them is a JSON header."""
         names = {"raters": self.raters.to_list(), "classes": self.classes.to_list()}
         header = {"format": FORMAT, "version": VERSION, "kind": self.kind, **names}
+        header["batches"] = self.batches
         arrays = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
         with atomic(path) as draft, draft.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **arrays, **self.history._asdict())
@@ -104,7 +125,7 @@ class Model:
                     )
                 raters, classes = pl.Series(header["raters"]), pl.Series(header["classes"])
                 history = History(*(stored[name] for name in History._fields))
-            model = cls(header["kind"], raters, classes, history)
+            model = cls(header["kind"], raters, classes, history, tuple(header.get("batches", ())))
             if header["format"] != FORMAT or not model._is_sound():
                 raise ValueError(path)
         except InputError:
