@@ -1,5 +1,6 @@
 """Coding and grouping against plain Python."""
 
+import pickle
 from collections import Counter
 from unittest.mock import patch
 
@@ -9,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import raterwise as rw
 from raterwise import Ratings
-from raterwise.data import coding, grouping
+from raterwise.data import coding, grouping, sorting, weights
 from raterwise.data.ratings import item_of
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -66,3 +68,40 @@ def test_each_rater_has_one_vote_on_an_item(key_bits, rows):
     expected = sorted((*row, count / answers[row[:2]]) for row, count in Counter(rows).items())
     assert list(zip(item, block.rater, block.label, block.weight, strict=True)) == expected
     assert ratings.provenance.repeats == len(rows) - len(answers)
+
+
+@quick
+@given(
+    st.sampled_from(["", "item-", "x" * 30]),
+    st.lists(st.text("01a\0é😀", max_size=25), min_size=2, max_size=60)
+    | st.lists(st.integers(-99, 99).map(str), min_size=2),
+)
+def test_text_is_sorted_as_python_sorts_it(prefix, texts):
+    values = pl.Series([prefix + text for text in texts])
+    with patch.object(sorting, "_MANY", 2):
+        order, (codes, distinct) = sorting.strict_order(values), coding.encode(values)
+    numbers = not values.cast(pl.Int64, strict=False).has_nulls()
+    expected = sorted(set(values), key=lambda text: (int(text) if numbers else 0, text))
+    assert distinct.to_list() == expected
+    assert distinct.gather(codes).equals(values)
+    assert order is None or values[order].to_list() == expected
+
+
+def test_usual_ids_are_sorted_as_numbers():
+    rng = np.random.default_rng(0)
+    counted = [f"item-{n}" for n in rng.permutation(30_000)]
+    drawn = [rng.bytes(16).hex() for _ in range(30_000)]
+    for ids in counted, drawn + [text[:-1] + "x" for text in drawn[:99]]:
+        assert pl.Series(ids)[sorting.strict_order(pl.Series(ids))].to_list() == sorted(ids)
+
+
+def test_blocks_that_are_kept_without_their_weights_give_the_same(monkeypatch):
+    crowd = rw.simulate.crowd(15_000, 60, classes=["a", "b", "c"], seed=0)
+    again = crowd.ratings.head(300).with_columns(label=pl.lit("a"))
+    rows, gold = pl.concat([crowd.ratings, again, again[:50]]), crowd.gold(30)
+    plain = rw.aggregate(rows, gold=gold)
+    monkeypatch.setattr(weights, "_MANY_RATINGS", 0)
+    ratings = pickle.loads(pickle.dumps(Ratings.read(rows, gold=gold)))
+    assert not isinstance(ratings.blocks.parts, list)
+    assert rw.aggregate(ratings).items.equals(plain.items)
+    assert rw.aggregate(ratings).raters.equals(plain.raters)

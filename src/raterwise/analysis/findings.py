@@ -10,8 +10,9 @@ import polars as pl
 from raterwise import progress
 from raterwise.analysis.alpha import usual_alpha, why_low
 from raterwise.analysis.graph import Graph, rating_graph
-from raterwise.data.coding import positions, sort_order
+from raterwise.data.coding import positions
 from raterwise.data.ratings import Ratings, is_answer, raters_per_item
+from raterwise.data.sorting import sort_order
 from raterwise.engine.blocks import Array, Block, PerBlock
 from raterwise.errors import count
 from raterwise.methods.auto import Auto

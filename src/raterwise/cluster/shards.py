@@ -14,9 +14,10 @@ from dask.sizeof import sizeof
 
 from raterwise import io, progress
 from raterwise.data.coded import Coded, Grouped, check_not_empty
-from raterwise.data.coding import counts, encode, narrowed, positions, recode, sort_order
+from raterwise.data.coding import counts, encode, narrowed, positions, recode
 from raterwise.data.labels import MOST_SPELLINGS
 from raterwise.data.ratings import Ratings
+from raterwise.data.sorting import in_order
 from raterwise.engine.blocks import Array, Blocks
 from raterwise.engine.workers import Workers, share
 from raterwise.errors import InputError
@@ -100,7 +101,7 @@ def _merged(*surveys: _Survey) -> _Survey:
     spellings = _stack([survey.spellings for survey in surveys]).cast({"count": pl.Int64})
     spellings = _few(spellings.group_by("label").sum().sort("label"), scheme)
     n_rows = sum(survey.n_rows for survey in surveys)
-    return _Survey(table, scheme, n_rows, raters.gather(sort_order(raters)), spellings)
+    return _Survey(table, scheme, n_rows, in_order(raters), spellings)
 
 
 def _deal(

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from raterwise.data.coding import positions, recode
+from raterwise.data.coding import encode, encode_used, looked_up, positions, recode
 from raterwise.data.gold import Gold
 from raterwise.data.ratings import grouped, split, with_gold
-from raterwise.engine.blocks import Array, Floats
+from raterwise.engine.blocks import Array, Floats, in_parallel
 from raterwise.errors import InputError
+from raterwise.io.table import Table
 
 if TYPE_CHECKING:
     from raterwise.kinds.base import Kind
@@ -24,6 +25,19 @@ def check_not_empty(n_rows: int, left_out: Mapping[str, int]) -> None:
     if not n_rows:
         why = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
         raise InputError(f"the input holds no ratings{f' (left out: {why})' if why else ''}")
+
+
+def encoded(table: Table, threads: int | None) -> list[tuple[Array, pl.Series]]:
+    """`encode` of the items, the raters and the labels. The reader's codes leave the table."""
+    rows, known, names = table.rows, table.codebook.values, ("item", "rater", "label")
+    codes = {name: rows.drop_in_place(name) for name in known}
+
+    def of(name: str) -> tuple[Array, pl.Series]:
+        return (
+            encode_used(codes.pop(name), known.pop(name)) if name in known else encode(rows[name])
+        )
+
+    return list(in_parallel(of, names, threads))
 
 
 class Grouped(NamedTuple):
@@ -65,8 +79,10 @@ class Coded:
     def sample(self, all_ratings: int, all_items: int) -> Array:
         """Rows of item, rater and label for some whole items. An item's id alone decides."""
         stride = max(1, min(all_ratings // _SAMPLED_RATINGS, all_items // 1000))
-        rows = np.flatnonzero((self.ids.hash() % stride == 0).to_numpy()[self.item])
-        return np.stack([self.item[rows], self.rater[rows], self.label[rows]], dtype=np.int64)
+        drawn = (self.ids.hash() % stride == 0).to_numpy()
+        rows = np.flatnonzero(looked_up(drawn, [self.item]))
+        item = (np.cumsum(drawn, dtype=np.int32) - 1).take(self.item[rows])
+        return np.stack([item, self.rater[rows], self.label[rows]], dtype=np.int64)
 
     def outline(self, wanted: pl.Series | None) -> tuple[int, int, bool, pl.Series]:
         """The numbers of ratings and rated items, whether any wanted id is here, and a few ids."""

@@ -1,18 +1,19 @@
 """Number the distinct values of a column."""
 
-from typing import cast
+from collections.abc import Sequence
 from unicodedata import normalize
 
 import numpy as np
 import polars as pl
 
+from raterwise.data.sorting import in_order, strict_order
 from raterwise.engine.blocks import Array
 from raterwise.engine.compiled import kernel
 from raterwise.engine.prefetch import AHEAD, prefetch
 from raterwise.errors import examples
 from raterwise.io.codes import blanked
 
-_CHUNK = 1 << 18
+_CHUNK = 1 << 17
 """Rows at a time, so that their hashes stay in the processor's cache."""
 _FEW = 2000
 """Below this many values, a dict is done before polars has planned its query."""
@@ -32,7 +33,9 @@ def _number(key: Array, check: Array, slots: Array, codes: Array, first: Array, 
     """
     size, before = len(slots), seen
     for n in range(len(key)):
-        prefetch(slots, 2 * ((key[min(n + 3 * AHEAD, len(key) - 1)] & _HALF) * size >> 31))
+        soon = 2 * ((key[min(n + 4 * AHEAD, len(key) - 1)] & _HALF) * size >> 31)
+        prefetch(slots, soon)
+        prefetch(slots, soon + 6)  # The search may run into the next cache line.
         tag = check[n] & ~_ASIDE
         at = (key[n] & _HALF) * size >> 31
         while slots[at, 1] != 0 and (slots[at, 0] != key[n] or slots[at, 1] & ~_ASIDE != tag):
@@ -52,15 +55,15 @@ class Coder:
     Hashing in polars and numbering here is several times as fast as a cast to an Enum.
     """
 
-    def __init__(self, expected: int = 0) -> None:
+    def __init__(self) -> None:
         self.found: list[pl.Series] = []
-        self._expected, self._seen = expected, 0
+        self._seen = 0
         self._slots = np.zeros((0, 2), np.int64)
         self._types: list[pl.DataType] = []
 
     def add(self, values: pl.Series) -> pl.Series:
         """The code of each value, and null for null."""
-        codes = pl.Series(self.codes(values, own=True).view(np.uint32))
+        codes = pl.Series(narrowed(self.codes(values, own=True), self._seen))
         return blanked(codes, values.is_null()) if values.has_nulls() else codes
 
     def codes(self, values: pl.Series, own: bool = False) -> Array:
@@ -85,34 +88,13 @@ class Coder:
         return first[: self._seen - before]
 
     def _make_room(self, more: int) -> None:
-        """Keep the table half empty, since every collision is a mispredicted branch."""
-        if max(2 * self._seen, self._seen + more) >= len(self._slots):
-            room = 3 * max(self._expected, self._seen) + 2 * more + 64
-            self._slots, self._seen = np.zeros((room, 2), np.int64), 0
+        """Keep the table fairly empty, since every collision is a mispredicted branch."""
+        if max(5 * self._seen // 3, self._seen + more) >= len(self._slots):
+            room, self._seen = 3 * self._seen + 2 * more + 64, 0
+            del self._slots  # Its memory can serve for the new one.
+            self._slots = np.zeros((room, 2), np.int64)
             for values in self.found:
                 self._number(values, np.empty(len(values), np.int32))
-
-
-def _whole_numbers(values: pl.Series) -> pl.Series | None:
-    """The values of text that is all whole numbers."""
-    if values.dtype != pl.String:
-        return None
-    for part in (values.head(9), values):  # The first few spare most text the whole attempt.
-        numbers = part.cast(pl.Int64, strict=False)
-        if numbers.null_count() > part.null_count():
-            return None
-    return numbers
-
-
-def sort_order(values: pl.Series) -> pl.Series:
-    """The permutation that sorts ids or labels, with whole numbers in text by their value."""
-    numbers = _whole_numbers(values)
-    if numbers is None:
-        return values.arg_sort()
-    order = numbers.arg_sort()
-    if numbers.n_unique() == len(numbers):
-        return order
-    return pl.DataFrame({"n": numbers, "v": values}).select(pl.arg_sort_by("n", "v"))["n"]
 
 
 def encode(column: pl.Series) -> tuple[Array, pl.Series]:
@@ -122,18 +104,19 @@ def encode(column: pl.Series) -> tuple[Array, pl.Series]:
     """
     if column.dtype == pl.Struct and len(column) and not column.has_nulls():
         return _encode_fields(column)
-    countable = column if column.dtype == pl.String else column.hash()
-    coder = Coder(0 if len(column) <= _CHUNK else cast(int, countable.approx_n_unique()))
+    coder = Coder()
     codes = coder.codes(column)
-    values = _sorted(pl.concat(coder.found))
-    # polars sorts text five times as fast as it finds the order, so look the values up again.
-    rank = np.empty(len(values), np.int32)
-    rank[coder.codes(values)] = np.arange(len(values), dtype=np.int32)
-    return recode(codes, rank), values
+    values = pl.concat(coder.found, rechunk=True)
+    if (order := strict_order(values)) is None:
+        values = in_order(values)
+        return recode(codes, _ranks(coder.codes(values))), values
+    return recode(codes, _ranks(order)), values[order]
 
 
-def _sorted(values: pl.Series) -> pl.Series:
-    return values.sort() if _whole_numbers(values) is None else values[sort_order(values)]
+def _ranks(order: Array) -> Array:
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    return ranks
 
 
 def encode_used(codes: pl.Series, values: pl.Series) -> tuple[Array, pl.Series]:
@@ -146,13 +129,12 @@ def encode_used(codes: pl.Series, values: pl.Series) -> tuple[Array, pl.Series]:
     chunks, used = [chunk.to_numpy() for chunk in codes.get_chunks()], np.zeros(len(values), bool)
     for chunk in chunks:
         used[chunk] = True
-    code, values = encode(values if used.all() else values.filter(used))
+    values = (values if used.all() else values.filter(used)).rechunk()
+    order = strict_order(values)
+    code, values = encode(values) if order is None else (_ranks(order), values[order])
     new = narrowed(np.zeros(len(used), np.int8), len(values))
     new[used] = code
-    found, end = np.empty(len(codes), new.dtype), 0
-    for chunk in chunks:
-        new.take(chunk, out=found[end : (end := end + len(chunk))], mode="clip")
-    return found, values
+    return looked_up(new, chunks), values
 
 
 def _encode_fields(column: pl.Series) -> tuple[Array, pl.Series]:
@@ -166,12 +148,19 @@ def _encode_fields(column: pl.Series) -> tuple[Array, pl.Series]:
     return codes, column.gather(row)
 
 
+def looked_up(table: Array, codes: Sequence[Array], out: Array | None = None) -> Array:
+    """`table[np.concatenate(codes)]`, without first widening all the codes."""
+    out, end = np.empty(sum(map(len, codes)), table.dtype) if out is None else out, 0
+    for chunk in codes:
+        for row in range(0, len(chunk), _CHUNK):
+            part = chunk[row : row + _CHUNK]
+            table.take(part, out=out[end : (end := end + len(part))], mode="clip")
+    return out
+
+
 def recode(codes: Array, new: Array) -> Array:
     """Replace each code c by `new[c]`, in place."""
-    for row in range(0, len(codes), _CHUNK):
-        part = codes[row : row + _CHUNK]
-        part[:] = new.take(part, mode="clip")
-    return codes
+    return looked_up(new.astype(codes.dtype, copy=False), [codes], codes)
 
 
 def narrowed(codes: Array, size: int) -> Array:

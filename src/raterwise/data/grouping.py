@@ -160,11 +160,12 @@ def group(
     cuts = _cuts(len(keys), n_items, lambda at: keys[at] >> shift, n_raters, n_classes, least)
     ends = np.append(np.searchsorted(keys, cuts[:-1] << shift), len(keys))
     ones = np.ones(np.diff(ends).max())  # Shared by the blocks of whole votes.
+    no_gold = np.full(np.diff(cuts).max(), -1, np.int32)
 
     def finish(at: int) -> tuple[Block, int]:
         own, items = keys[ends[at] : ends[at + 1]], cuts[at + 1] - cuts[at]
         (raters, labels), weights = np.empty((2, len(own)), np.int32), np.empty(len(own))
-        start, gold = np.zeros(items + 1, np.int64), np.full(items, -1, np.int32)
+        start, gold = np.zeros(items + 1, np.int64), no_gold[:items]
         block = Block(start, raters, labels, weights, gold)
         repeats, size = _share_votes(rows._replace(keys=own), block, share), start[-1]
         # The keys are done with, and their memory takes the raters and the labels.

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from raterwise.data.labels import Labels, numbers, spelling
-from raterwise.engine.blocks import Array
+from raterwise.engine.blocks import Array, distinct_codes
 from raterwise.errors import InputError, examples
 
 _MOST_LABELS = 60
@@ -44,7 +44,7 @@ class _Usage:
 
     @classmethod
     def of(cls, item: Array, rater: Array, label: Array, n_labels: int) -> "_Usage":
-        item, rater = (np.unique(code, return_inverse=True)[1] for code in (item, rater))
+        item, rater = (distinct_codes(code, code.max() + 1)[1] for code in (item, rater))
         by_rater, by_item = (_counts(code, label, n_labels) for code in (rater, item))
         return cls(item, rater, label, by_rater, by_item)
 

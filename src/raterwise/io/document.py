@@ -80,7 +80,9 @@ class Document:
             return pl.DataFrame(piece | codes)
 
         pieces = self.load([positions[name] for name in wanted], keep)
-        return pl.concat(pieces or [keep([pl.Series(dtype=pl.String)] * len(wanted))])
+        return pl.concat(
+            pieces or [keep([pl.Series(dtype=pl.String)] * len(wanted))], how="vertical_relaxed"
+        )
 
     def joined(self, name: str | None) -> list[str]:
         """The columns that `name` lists, if it is a list such as `prompt,model`."""

@@ -119,7 +119,8 @@ def _rows(
     if "label" in coders:
         written = pl.concat(own[found["label"]].found).alias(found["label"])
         codes = coders["label"].add(cells.read_labels(written, document, options))
-        rows = rows.with_columns(label=codes.gather(rows["label"]))
+        if not codes.equals(pl.int_range(len(codes), eager=True)):
+            rows = rows.with_columns(label=codes.gather(rows["label"]))
     elif "label" in found:
         rows = rows.with_columns(label=_read_label(rows, table[found["label"]], named, options))
     alike = [spellings.setdefault(columns.fold(name), name) for name in others]

@@ -169,7 +169,7 @@ def read(label: pl.Series) -> pl.Series | None:
     """A column of spans, shapes or masks, typed. None if it holds something else."""
     written = label.dtype == pl.String
     if written:
-        if not (label.str.starts_with("[") | label.str.starts_with("{")).head(10_000).any():
+        if not label.head(10_000).str.contains(r"^[\[{]").any():
             return None
         some = label.filter(label.str.contains(_OPENING))
     elif label.dtype == pl.List:

@@ -16,14 +16,14 @@ import polars as pl
 from raterwise.analysis import review, training
 from raterwise.analysis.findings import Findings
 from raterwise.analysis.scores import CONFIDENT, HeldOut, gold_wanted
-from raterwise.data.coded import check_not_empty
-from raterwise.data.coding import encode, positions
+from raterwise.data.coded import check_not_empty, encoded
+from raterwise.data.coding import positions
 from raterwise.data.labels import Labels, blank, match
 from raterwise.data.ratings import History, Ratings
 from raterwise.data.trusted import trusting
 from raterwise.display.view import View
 from raterwise.display.wording import as_text
-from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints, Local, in_parallel
+from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints, Local
 from raterwise.errors import InputError, examples
 from raterwise.io.table import Table
 from raterwise.kinds.medoid import MOMENTS, Medoid
@@ -92,8 +92,7 @@ class Kind:
         """On one machine: `prepare`, and then `encode` of the item, the rater and the label."""
         table = cls.prepare(table)
         check_not_empty(len(table.rows), table.left_out)
-        columns = [table.rows[name] for name in ("item", "rater", "label")]
-        return table, list(in_parallel(encode, columns, threads))
+        return table, encoded(table, threads)
 
     @classmethod
     def prepare_whole(

@@ -11,20 +11,20 @@ import polars as pl
 
 from raterwise import progress
 from raterwise.data.coded import Coded, Grouped, check_not_empty
-from raterwise.data.coding import counts, encode, encode_used, lookalikes, recode
+from raterwise.data.coding import counts, lookalikes, recode
 from raterwise.data.gold import Gold, code_gold, unmatched_error
 from raterwise.data.grouping import LEAST_RATINGS
 from raterwise.data.labels import Labels
 from raterwise.data.probabilities import rater_probabilities
 from raterwise.data.ratings import Provenance, Ratings, along_ratings
-from raterwise.engine.blocks import Array, Blocks, PerBlock, Threads, in_parallel
+from raterwise.data.weights import compact
+from raterwise.engine.blocks import Array, Blocks, PerBlock, Threads
 from raterwise.errors import InputError
 from raterwise.io.table import Table
 from raterwise.kinds.base import Kind
 from raterwise.kinds.registry import Scheme
 
 MOST_RATINGS = 2**31 - 1
-_COLUMNS = "item", "rater", "label"
 _LOOKED_AT = 1000
 _INFERRED = Scheme()
 
@@ -51,9 +51,11 @@ def assemble(
 
     @cache
     def sample() -> Array:
-        parts = each(Coded.sample, sum(sizes), sum(n_items))
+        parts = list(each(Coded.sample, sum(sizes), sum(n_items)))
+        rows, drawn = np.hstack(parts), [part[0].max(initial=-1) + 1 for part in parts]
         # Each shard numbers its items from 0.
-        return np.hstack([rows + np.array([[n << 32], [0], [0]]) for n, rows in enumerate(parts)])
+        rows[0] += np.repeat(np.cumsum(drawn) - drawn, [part.shape[1] for part in parts])
+        return rows
 
     kind, reason, merged = scheme.decide(labels.values, sample)
     kind, known = code_gold(gold, table.gold, kind, fixed=scheme.classes is not None)
@@ -72,20 +74,6 @@ def assemble(
     return Ratings(
         blocks, items, raters, kind, tally["items"], grouped.unrated, None, origin, about
     )
-
-
-def encoded(table: Table, threads: int | None) -> list[tuple[Array, pl.Series]]:
-    """The items, raters and labels as sorted codes. Codes of the reader's leave the table."""
-    rows, known = table.rows, table.codebook.values
-    threads = threads if len(rows) > LEAST_RATINGS else 1
-    columns = {name: rows.drop_in_place(name) if name in known else rows[name] for name in _COLUMNS}
-
-    def of(name: str) -> tuple[Array, pl.Series]:
-        if name in known:
-            return encode_used(columns.pop(name), known.pop(name))
-        return encode(columns[name])
-
-    return list(in_parallel(of, _COLUMNS, threads))
 
 
 def build(
@@ -107,9 +95,9 @@ def build(
     if probability:
         scheme.reader.check_probabilities(scheme.method)
     progress.say(f"Grouping {len(table.rows):,} {scheme.reader.noun}s")
-    table = scheme.reader.prepare(table if scheme.single_values else table.decoded())
-    check_not_empty(len(table.rows), table.left_out)
-    (item, items), (rater, raters), (label, spellings) = encoded(table, threads)
+    table = table if scheme.single_values else table.decoded()
+    table, columns = scheme.reader.coded(table, threads if len(table.rows) > LEAST_RATINGS else 1)
+    (item, items), (rater, raters), (label, spellings) = columns
     labels = scheme.labels(spellings, counts(label))
     labels = replace(labels, notes=labels.notes + lookalikes(items, "item"))
     coded = Coded.of(item, rater, recode(label, labels.code), items)
@@ -123,7 +111,7 @@ def build(
             kind.check_probabilities(scheme.method)
             sure = rater_probabilities(table.kept[probability])[label >= 0]
             sureness = along_ratings(coded.merged(sure, answers), found.parts)
-        return Threads(found.parts, threads), found
+        return Threads(compact(found.parts, found.tally["repeats"]), threads), found
 
     built = assemble(table, raters, labels, lambda f, *a: [f(coded, *a)], group, scheme, gold)
     return replace(built, sureness=sureness)

@@ -14,7 +14,6 @@ from raterwise import io
 from raterwise.analysis import icc, kappa
 from raterwise.analysis.alpha import ORDERED, Alpha, alpha_with_interval, why_low
 from raterwise.analysis.findings import what_was_read
-from raterwise.data.coding import sort_order
 from raterwise.data.ratings import (
     Ratings,
     concatenated,
@@ -23,6 +22,7 @@ from raterwise.data.ratings import (
     raters_per_item,
     subset,
 )
+from raterwise.data.sorting import sort_order
 from raterwise.engine.blocks import Array, Block
 from raterwise.errors import InputError
 from raterwise.intervals import LEVEL, checked_level, interval_name
