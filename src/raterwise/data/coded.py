@@ -79,7 +79,11 @@ class Coded:
     def sample(self, all_ratings: int, all_items: int) -> Array:
         """Rows of item, rater and label for some whole items. An item's id alone decides."""
         stride = max(1, min(all_ratings // _SAMPLED_RATINGS, all_items // 1000))
-        drawn = (self.ids.hash() % stride == 0).to_numpy()
+        drawn = (
+            (self.ids.hash() % stride == 0).to_numpy()
+            if stride > 1
+            else np.ones(len(self.ids), bool)
+        )
         rows = np.flatnonzero(looked_up(drawn, [self.item]))
         item = (np.cumsum(drawn, dtype=np.int32) - 1).take(self.item[rows])
         return np.stack([item, self.rater[rows], self.label[rows]], dtype=np.int64)

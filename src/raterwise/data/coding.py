@@ -6,7 +6,7 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from raterwise.data.sorting import in_order, strict_order
+from raterwise.data.sorting import in_order, sort_order, strict_order
 from raterwise.engine.blocks import Array
 from raterwise.engine.compiled import kernel
 from raterwise.engine.prefetch import AHEAD, prefetch
@@ -104,10 +104,14 @@ def encode(column: pl.Series) -> tuple[Array, pl.Series]:
     """
     if column.dtype == pl.Struct and len(column) and not column.has_nulls():
         return _encode_fields(column)
+    if 2 * len(column) < _FEW and (column.dtype == pl.String or column.dtype.is_integer()):
+        values = in_order(pl.Series(column.name, list(set(column.to_list())), column.dtype))
+        return positions(column, values).astype(np.int32), values
     coder = Coder()
     codes = coder.codes(column)
     values = pl.concat(coder.found, rechunk=True)
-    if (order := strict_order(values)) is None:
+    order = sort_order(values).to_numpy() if len(values) < _FEW else strict_order(values)
+    if order is None:
         values = in_order(values)
         return recode(codes, _ranks(coder.codes(values))), values
     return recode(codes, _ranks(order)), values[order]

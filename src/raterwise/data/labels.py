@@ -48,7 +48,7 @@ def numbers(labels: pl.Series) -> Array:
         labels = labels.cast(pl.String)
     values = labels.cast(pl.Float64, strict=False).to_numpy(writable=True)
     if labels.dtype == pl.String and len(odd := np.flatnonzero(np.isnan(values))):
-        values[odd] = spelling(labels.gather(odd)).cast(pl.Float64, strict=False).to_numpy()
+        values[odd] = spelling(labels[odd]).cast(pl.Float64, strict=False).to_numpy()
     values[~np.isfinite(values)] = np.nan
     return values
 
@@ -59,7 +59,7 @@ def blank(labels: pl.Series) -> Array:
         return labels.is_nan().fill_null(True).to_numpy()
     if labels.dtype.is_numeric():
         return labels.is_null().to_numpy()
-    return (labels.cast(pl.String).str.strip_chars() == "").fill_null(True).to_numpy()
+    return np.array([not text or text.isspace() for text in labels.cast(pl.String).to_list()], bool)
 
 
 def match(labels: pl.Series, classes: pl.Series) -> Array:
@@ -69,7 +69,7 @@ def match(labels: pl.Series, classes: pl.Series) -> Array:
         return exact.astype(np.int32)
     keys = spelling(classes)
     clear = np.flatnonzero(keys.is_unique().to_numpy())
-    alike = np.append(clear, -1)[positions(spelling(labels), keys.gather(clear))]
+    alike = np.append(clear, -1)[positions(spelling(labels), keys[clear])]
     return np.where(exact >= 0, exact, alike).astype(np.int32)
 
 
@@ -107,8 +107,7 @@ class Labels:
 
 
 def _declined(spellings: pl.Series, unused: Array) -> tuple[str, ...]:
-    words = spellings.filter(unused & ~blank(spellings))
-    if words.is_empty():
+    if not unused.any() or (words := spellings.filter(unused & ~blank(spellings))).is_empty():
         return ()
     return (
         f"{examples(words, 6)}: taken as no rating, and counted with the blank labels. "
@@ -121,13 +120,17 @@ def _unanswered(spellings: pl.Series) -> Array:
     if spellings.dtype.is_numeric():
         return blank(spellings)
     values = numbers(spellings)
-    words, percent = np.isnan(values), is_percent(spellings)
+    if (words := np.isnan(values)).all():
+        return blank(spellings)
+    percent = is_percent(spellings)
     plain = values[~words & ~percent]
     if (values[percent] > 1).any() and (plain % 1 > 0).any() and plain.max() <= 1:
         raise InputError(
             f"the ratings mix percentages ({examples(spellings.filter(percent))}) with fractions "
             f"({examples(spellings.filter(~words & ~percent))}): write them all in one way"
         )
+    if not words.any():
+        return words
     unused = words.copy()
     unused[words] = no_answer(spellings.filter(words))
     return unused if (~words).sum() > max((words & ~unused).sum(), 1) else blank(spellings)
@@ -140,7 +143,7 @@ def found_labels(spellings: pl.Series, counts: Array) -> Labels:
     """
     unused = _unanswered(spellings)
     filled, notes = np.flatnonzero(~unused), _declined(spellings, unused)
-    given = spellings.gather(filled)
+    given = spellings[filled]
     code = np.full(len(spellings), -1, np.int32)
     if given.dtype.is_numeric() or not 0 < len(given) < MOST_SPELLINGS:
         code[filled] = np.arange(len(filled))

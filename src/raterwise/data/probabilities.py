@@ -12,6 +12,7 @@ from raterwise.data.labels import blank, is_percent, no_answer, numbers
 from raterwise.data.ratings import Ratings
 from raterwise.engine.blocks import Floats, Ints, PerBlock, as_given
 from raterwise.errors import InputError, examples
+from raterwise.io.text import any_starts
 
 _ROUNDING, _MOST_ROUNDING = 0.005, 0.05
 """How far from 1 a row may add up: this much for each class that it names, up to the second."""
@@ -55,10 +56,11 @@ def rater_probabilities(cells: pl.Series) -> Floats:
 
 def refuse_probability_labels(labels: pl.Series) -> None:
     """Lists of probabilities would pass for tags, and objects of them for classes."""
-    some = labels.head(1000).drop_nulls()
-    if some.dtype == pl.String:
+    some = labels.head(1000)
+    some = some.drop_nulls() if some.has_nulls() else some
+    if some.dtype == pl.String and any_starts(some, "{"):
         entry = r"""\s*["'][^"']*["']\s*:\s*"?[01]?\.?\d[\de-]*"?\s*"""
-        found = len(some) and some.str.contains(rf"^\{{{entry}(,{entry})+\}}$").mean() > 0.5  # type: ignore[operator]
+        found = some.str.contains(rf"^\{{{entry}(,{entry})+\}}$").mean() > 0.5  # type: ignore[operator]
     elif isinstance(some.dtype, pl.List):
         values = _numbers(some.explode(empty_as_null=False))
         found = ((values >= 0) & (values <= 1)).all() and (values % 1 > 0).any()

@@ -24,17 +24,19 @@ def _whole_numbers(values: pl.Series) -> pl.Series | None:
 def sort_order(values: pl.Series) -> pl.Series:
     """The permutation that sorts ids or labels."""
     numbers = _whole_numbers(values)
-    if numbers is None:
-        return values.arg_sort()
-    order = numbers.arg_sort()
-    if numbers.n_unique() == len(numbers):
+    order = (values if numbers is None else numbers).arg_sort()
+    if numbers is None or np.diff(numbers[order]).all():
         return order
     return pl.DataFrame({"n": numbers, "v": values}).select(pl.arg_sort_by("n", "v"))["n"]
 
 
 def in_order(values: pl.Series) -> pl.Series:
     """`values[sort_order(values)]`. polars sorts text five times as fast as it finds the order."""
-    return values.sort() if _whole_numbers(values) is None else values[sort_order(values)]
+    return (
+        values.sort(multithreaded=len(values) > _MANY)
+        if _whole_numbers(values) is None
+        else values[sort_order(values)]
+    )
 
 
 def strict_order(values: pl.Series) -> Array | None:
@@ -65,6 +67,7 @@ def _keys(values: pl.Series, sizes: Ints) -> tuple[Ints, int]:
     A place has only as many digits as there are different bytes in it, so most ids fit whole.
     """
     text = np.frombuffer(values.str.join("").cast(pl.Binary).item(), np.uint8)
+    sizes = sizes.astype(np.int32)
     occurs = np.zeros((sizes.max(), 257), bool)
     occurs[sizes.min() :, 0] = True  # The end of a text comes before any byte.
     _mark_bytes(text, sizes, occurs)
@@ -80,9 +83,9 @@ def _keys(values: pl.Series, sizes: Ints) -> tuple[Ints, int]:
 def _mark_bytes(text: Ints, sizes: Ints, occurs: Bools) -> None:
     start = 0
     for n in range(len(sizes)):
-        for place in range(np.int64(sizes[n])):
+        for place in range(sizes[n]):
             occurs[place, np.int64(text[start + place]) + 1] = True
-        start += np.int64(sizes[n])
+        start += int(sizes[n])
 
 
 @kernel
@@ -90,7 +93,7 @@ def _add_digits(text: Ints, sizes: Ints, worth: Ints, keys: Ints) -> None:
     start = 0
     for n in range(len(sizes)):
         total = 0
-        for place in range(min(np.int64(sizes[n]), len(worth))):
+        for place in range(min(sizes[n], len(worth))):
             total += worth[place, np.int64(text[start + place]) + 1]
         keys[n] += total
-        start += np.int64(sizes[n])
+        start += int(sizes[n])

@@ -40,7 +40,7 @@ def assemble(
     kept = [_kept(n, rows, codebook, found, about).alias(n) for n in dict.fromkeys(options.keep)]
     return replace(
         table,
-        rows=rows.select(name for name in _OWN if name in rows),
+        rows=rows[[name for name in _OWN if name in rows]],
         format=reading.format,
         left_out={reason: number for reason, number in left_out.items() if number},
         notes=tuple(dict.fromkeys(notes)),

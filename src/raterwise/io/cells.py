@@ -13,6 +13,7 @@ from raterwise.io.columns import fold
 from raterwise.io.document import Document
 from raterwise.io.records import literal, text_column
 from raterwise.io.table import ReadOptions
+from raterwise.io.text import any_starts
 
 TAGS = pl.List(pl.String)
 NO_ID = "no item or rater"
@@ -36,7 +37,7 @@ def as_tags(label: pl.Series) -> pl.Series:
 
 def read_lists(label: pl.Series) -> pl.Series:
     """Read a column that holds lists, as JSON or Python writes them, as tags."""
-    if label.dtype != pl.String or not label.str.starts_with("[").any():
+    if label.dtype != pl.String or not any_starts(label, "["):
         return label
     distinct = label.drop_nulls().unique()
     lists = [literal(cell) if cell.startswith("[") else [cell] for cell in distinct]

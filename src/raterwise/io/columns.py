@@ -108,6 +108,7 @@ def fold(name: str) -> str:
     return name.strip().casefold()
 
 
+@lru_cache(maxsize=4096)
 def _bare(name: str) -> str:
     return re.sub(r"[\s_.\-]", "", name).casefold()
 

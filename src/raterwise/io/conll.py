@@ -17,8 +17,12 @@ _ASIDE = re.compile(r"-DOCSTART-|# \S+ =")
 def is_conll(start: bytes) -> bool:
     lines = start.decode("utf-8-sig", "ignore").splitlines()
     whole = [line.strip() for line in lines[: -1 if len(start) > 4000 else None]]
-    tags = [_LINE.fullmatch(line) for line in whole if line and not _ASIDE.match(line)]
-    return len(tags) > 1 and all(tags) and any(tag and tag[2] == "O" for tag in tags)
+    rows = [line for line in whole if line and not _ASIDE.match(line)]
+    return (
+        len(rows) > 1
+        and all(map(_LINE.fullmatch, rows))
+        and any(row.split()[-1] == "O" for row in rows)
+    )
 
 
 def _spans(tags: list[str]) -> list[dict[str, Any]]:

@@ -5,6 +5,8 @@ Such a cell is written with an apostrophe before it, and reading takes that off 
 
 import polars as pl
 
+from raterwise.io.text import any_starts
+
 _CONTROLS = [chr(code) for code in (*range(32), 127) if chr(code) not in "\t\n\r"]
 _PICTURES = [chr(0x2400 + min(ord(control), 0x21)) for control in _CONTROLS]
 """Unicode's visible sign for each control character, such as ␛."""
@@ -45,9 +47,9 @@ def escaped(cells: pl.Series) -> pl.Series:
 
 def unescaped(cells: pl.Series) -> pl.Series:
     """Undo `escaped`. An apostrophe that it would not have put there stays."""
-    at = cells.str.starts_with("'").arg_true()
-    if at.is_empty():
+    if not any_starts(cells, "'"):
         return cells
+    at = cells.str.starts_with("'").arg_true()
     marked = cells.gather(at)
     text = marked.str.slice(1).str.replace_all(rf"([;\t])'{_INNER}", "${1}${2}")
     text = text.str.replace_many(_PICTURES, _CONTROLS)

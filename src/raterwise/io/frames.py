@@ -44,9 +44,14 @@ def from_pandas(column: Any) -> pl.Series:
 
 def from_values(values: list[Any]) -> pl.Series:
     """Make a column of Python values. A mixture of types becomes text."""
-    values = [value.item() if isinstance(value, np.generic) else value for value in values]
-    values = [None if isinstance(value, float) and isnan(value) else value for value in values]
-    kinds = set(map(type, values)) - {type(None)}
+    if values and type(values[0]) is str:
+        with suppress(TypeError):  # Text, the usual case, needs no look at each value.
+            return pl.Series(values, dtype=pl.String)
+    if not (kinds := set(map(type, values))) <= {int, bool, type(None)}:
+        values = [value.item() if isinstance(value, np.generic) else value for value in values]
+        values = [None if isinstance(value, float) and isnan(value) else value for value in values]
+        kinds = set(map(type, values))
+    kinds -= {type(None)}
     if kinds & {dict, *_LISTS}:
         some = islice((v for v in values if type(v) in (dict, *_LISTS) and len(v)), 20)
         if shape := next(filter(None, map(regions.shape_of, some)), None):

@@ -120,6 +120,10 @@ def _open_frame(table: Any, options: ReadOptions) -> Document:
     )
 
 
+def _listed(column: Any) -> list[Any]:
+    return column.tolist() if isinstance(column, np.ndarray) and column.ndim == 1 else list(column)
+
+
 def _columns(table: Any) -> tuple[list[Any], Any]:
     """The names of a caller's columns, and a function that converts the one at a position."""
     if isinstance(table, np.ndarray) and table.ndim == 2:
@@ -147,7 +151,7 @@ def _columns(table: Any) -> tuple[list[Any], Any]:
         if all(hasattr(c, "__len__") and not isinstance(c, str | Mapping) for c in columns):
             if len(set(map(len, columns))) > 1:
                 raise InputError("the table's columns differ in length: give each a value per row")
-            return list(table), lambda at: from_values(list(columns[at]))
+            return list(table), lambda at: from_values(_listed(columns[at]))
     raise InputError(
         f"cannot read a {type(table).__name__} as a table: give a path, or a pandas, polars or "
         "Arrow table with named columns"

@@ -122,7 +122,8 @@ def _rows(
         if not codes.equals(pl.int_range(len(codes), eager=True)):
             rows = rows.with_columns(label=codes.gather(rows["label"]))
     elif "label" in found:
-        rows = rows.with_columns(label=_read_label(rows, table[found["label"]], named, options))
+        label = _read_label(rows, table[found["label"]], named, options)
+        rows.replace_column(rows.get_column_index("label"), label.alias("label"))
     alike = [spellings.setdefault(columns.fold(name), name) for name in others]
     names = alike if len(set(alike)) == len(others) else others
     return roles.beside(rows, (table[n].alias(to) for n, to in zip(others, names, strict=True)))
@@ -136,11 +137,12 @@ def _read_label(
     if any(column.dtype != pl.String for column in (rows["left"], rows["right"], label)):
         return label
     # Where the label names the winner's column, as `model_a` does, put the winner itself.
-    said = winner = pl.lit(label)
+    winner = label
     for side in ("left", "right"):
-        by_column = (said == named.found[side]) & (said != rows["left"]) & (said != rows["right"])
-        winner = pl.when(by_column).then(side).otherwise(winner)
-    return rows.select(winner).to_series()
+        if (said := label == (name := named.found[side])).any():
+            by_column = said & (rows["left"] != name) & (rows["right"] != name)
+            winner = rows[side].zip_with(by_column.eq_missing(True), winner)
+    return winner
 
 
 def _with_item(

@@ -12,6 +12,7 @@ import polars as pl
 from raterwise.errors import InputError, examples
 from raterwise.io import runs
 from raterwise.io.records import literal
+from raterwise.io.text import any_starts
 
 SPAN, BOX, POLYGON = ("start", "end"), ("x", "y", "width", "height"), ("points",)
 MASK = ("size", "counts")
@@ -169,7 +170,7 @@ def read(label: pl.Series) -> pl.Series | None:
     """A column of spans, shapes or masks, typed. None if it holds something else."""
     written = label.dtype == pl.String
     if written:
-        if not label.head(10_000).str.contains(r"^[\[{]").any():
+        if not any(any_starts(label.head(10_000), mark) for mark in "[{"):
             return None
         some = label.filter(label.str.contains(_OPENING))
     elif label.dtype == pl.List:

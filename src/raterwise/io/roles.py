@@ -30,7 +30,8 @@ def marked(name: str) -> str:
 
 def beside(rows: pl.DataFrame, others: Iterable[pl.Series]) -> pl.DataFrame:
     """Put other columns of the input beside the rows."""
-    return rows.with_columns(column.alias(marked(column.name)) for column in others)
+    named = [column.alias(marked(column.name)) for column in others]
+    return rows.with_columns(named) if named else rows
 
 
 def others(rows: pl.DataFrame) -> list[str]:

@@ -30,9 +30,13 @@ class Source:
     named: bool = True
     """Whether the user asked for it, as opposed to its lying in a folder or an archive."""
 
-    def open(self) -> IO[bytes]:
+    def open(self) -> io.BufferedReader:
         content = self.content
-        return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
+        return (
+            io.BufferedReader(io.BytesIO(content))
+            if isinstance(content, bytes)
+            else content.open("rb")
+        )
 
     def read(self, most: int = -1) -> bytes:
         with self.open() as stream:

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
 
+import polars as pl
+
 from raterwise.errors import InputError
 from raterwise.io.sources import Source
 
@@ -22,6 +24,11 @@ def too_long(name: str) -> InputError:
         f"{name} has a cell or a line of over {MOST_CELL // 10**6} MB: close any stray quote, and "
         "give the path of a large text or image in place of its content"
     )
+
+
+def any_starts(cells: pl.Series, mark: str) -> bool:
+    """Does any cell start with this character? Comparing spares a small table a query."""
+    return ((cells >= mark) & (cells < chr(ord(mark) + 1))).any()
 
 
 def blocks(source: Source) -> Iterator[bytes]:
@@ -66,18 +73,19 @@ def in_pieces(
     """
     with source.open() as stream, ThreadPoolExecutor(1) as thread:
 
-        def parse_next() -> T | None:
+        def parse_next() -> T:
             end, lines = stream.tell() + MOST_CELL, [stream.read(PIECE)]
             quotes = count_quotes(lines[0])
             while line := stream.readline(MOST_CELL):
                 lines.append(line)
                 if (quotes := quotes + count_quotes(line)) % 2 == 0 or stream.tell() > end:
                     break
-            return parse(b"".join(lines)) if lines[0] else None
+            return parse(b"".join(lines))
 
         stream.seek(start)
         piece = parse_next()
-        while piece is not None:
+        while stream.peek(1):
             coming = thread.submit(parse_next)
             yield piece
             piece = coming.result()
+        yield piece
