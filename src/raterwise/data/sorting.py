@@ -80,7 +80,7 @@ def _keys(values: pl.Series, sizes: Ints) -> tuple[Ints, int]:
 
 
 @kernel
-def _mark_bytes(text: Ints, sizes: Ints, occurs: Bools) -> None:
+def _mark_bytes(text: Array, sizes: Ints, occurs: Bools) -> None:
     start = 0
     for n in range(len(sizes)):
         for place in range(sizes[n]):
@@ -89,7 +89,7 @@ def _mark_bytes(text: Ints, sizes: Ints, occurs: Bools) -> None:
 
 
 @kernel
-def _add_digits(text: Ints, sizes: Ints, worth: Ints, keys: Ints) -> None:
+def _add_digits(text: Array, sizes: Ints, worth: Ints, keys: Ints) -> None:
     start = 0
     for n in range(len(sizes)):
         total = 0
