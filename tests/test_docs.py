@@ -84,6 +84,10 @@ def test_the_manual_shows_the_packages_bibliography_and_cites_only_from_it():
     assert set(re.findall(r"\[([A-Z][A-Za-z]+\d{4}[a-z]?)\]", text)) <= set(bibliography())
 
 
+def test_equations_use_no_macro_that_github_refuses():
+    assert not [page.name for page in PAGES if "\\operatorname" in page.read_text("utf-8")]
+
+
 def test_every_page_is_in_the_index_and_in_the_sites_menu():
     pages = {page.name for page in PAGES} - {"README.md", "index.md"}
     for listing in ROOT / "docs/index.md", ROOT / "mkdocs.yml":

@@ -1,5 +1,7 @@
 """The review list with its votes and texts, and the way back from the workbook."""
 
+import re
+
 import numpy as np
 import openpyxl
 import polars as pl
@@ -84,6 +86,15 @@ def test_the_range_of_right_labels_allows_for_a_panel_that_errs_together():
     )
     low, high = untested_range(expected, 5)
     assert low < right < expected - 0.05 < high
+
+
+def test_the_verdict_on_numbers_allows_for_an_error_that_all_raters_share():
+    rng = np.random.default_rng(0)
+    truth, shared = rng.normal(0, [[10], [2]], (2, 500))
+    said = (truth + shared)[:, None] + rng.normal(0, 2, (500, 6))
+    found = rw.aggregate(said, layout="items-by-raters").findings
+    best, worst = re.findall(r"±(\d+\.?\d+)", verdict(found.kind.view(found)).claim.sentence)
+    assert float(best) < np.quantile(abs(found.items["label"] - truth), 0.9) < float(worst)
 
 
 def test_experts_among_guessers_are_not_called_chance():

@@ -24,6 +24,8 @@ from raterwise.errors import count
 
 _WIDE = 1.5
 """An interval this many times as wide as the typical one marks an item to rate again."""
+_UNTESTED = 3
+"""Without gold, errors on many real sets reach about this many times as far as the intervals."""
 _MOST_DOTS = 1000
 
 
@@ -65,16 +67,6 @@ class IntervalView(View):
         text = f"Half of the items have a {self.interval} this narrow, or narrower."
         return Card(question, f"±{number(width / 2)}", "", text)
 
-    def claim(self) -> Claim:
-        if (width := _typical_width(self.found.items)) is None:
-            why = f"{self.found.method.name} gave no intervals here."
-            return Claim(f"It is not known how precise the {self.noun}s are.", why)
-        basis = (
-            f"That is its {self.interval}, from how the raters agree. It cannot show an error "
-            "that they all make."
-        )
-        return Claim(f"A typical {self.noun} is good to ±{number(width / 2)}.", basis)
-
     def doubt(self) -> tuple[pl.Expr, str] | None:
         if not (typical := _typical_width(self.found.items)):
             return None
@@ -96,12 +88,20 @@ class NumberView(IntervalView):
     baseline = "The plain mean"
 
     def claim(self) -> Claim:
-        if not self.check:
-            return super().claim()
-        held, kind = self.check.held, self.found.kind
-        error = float(kind.loss(held.rows["label"], held.rows["gold"]).mean())
-        basis = f"It was measured on {count(len(held.rows), 'known answer')}, hidden from the fit."
-        return Claim(f"An estimate is off by about {number(error)} on average.", basis)
+        if self.check:
+            rows = self.check.held.rows
+            error = float(self.found.kind.loss(rows["label"], rows["gold"]).mean())
+            basis = f"It was measured on {count(len(rows), 'known answer')}, hidden from the fit."
+            return Claim(f"An estimate is off by about {number(error)} on average.", basis)
+        if (width := _typical_width(self.found.items)) is None:
+            why = f"{self.found.method.name} gave no intervals here."
+            return Claim("It is not known how precise the estimates are.", why)
+        best, worst = (number(times * width / 2) for times in (1, _UNTESTED))
+        basis = (
+            f"The first is its {self.interval}, from how the raters agree. The second allows for "
+            "a large error that they all make, which only known answers can show."
+        )
+        return Claim(f"A typical estimate is good to between ±{best} and ±{worst}.", basis)
 
     def labels_card(self) -> Card:
         card = super().labels_card()
