@@ -53,6 +53,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "The whole model": {},
     "No confusion matrices": {"independent.fits_matrices": lambda _: False},
     "No crowd's matrix": {"priors.crowd_matrix": lambda a, _, b: priors.plain_matrix(a, b)},
+    "No mutual confusions": {"priors._MUTUAL": 0},
     "No tuning of the priors": {"confusions._ROUNDS_THAT_TUNE_PRIORS": 0},
     "No discount for a guessed truth": {"priors.information": lambda *_: 1.0},
     "No prior on the class shares": {"priors.class_strength": lambda _: 1.0},
@@ -121,12 +122,23 @@ def _batches() -> str:
     return _cell(pd.DataFrame(rows).mean())
 
 
+def _look_alikes() -> str:
+    """Sixty classes of about six items each, whose errors go to their neighbours."""
+    rows = []
+    for seed in range(6):
+        shape = {"skill": (0.3, 0.5), "alike": 1.0, "exponent": None, **verdicts.HONEST}
+        ratings, truth, _ = crowds.classes(360, 20, k=60, **shape, seed=seed)
+        found = rw.aggregate(ratings, kind="categorical").probabilities.to_pandas()
+        rows.append(scores.class_scores(found, truth.to_pandas().set_index("item")["label"]))
+    return _cell(pd.DataFrame(rows).mean())
+
+
 def figures(folder: Path, rated: list[crowds.Crowd]) -> Iterator[str]:
     yield from (_real(folder, names) for names in (STANDARD, WIDE))
     yield from (_cell(panels.judge_panels(folder, n_gold, draws=2)) for n_gold in (0, 30))
     yield "{:+.1f} / {:.1f} / {:.1f}".format(*panels.small_panels(folder))
     yield from map(_simulated, SIMULATED.values())
-    yield _batches()
+    yield from (_batches(), _look_alikes())
     raters = pl.concat(verdicts.judged(crowd, "categorical") for crowd in rated)
     hard = (crowds.classes(raters=20, per_item=7, hard=0.7, seed=seed) for seed in range(4))
     busy = pl.concat(verdicts.judged(crowd, "categorical") for crowd in hard)
@@ -145,7 +157,8 @@ def main(data_folder: Path, *words: str) -> None:
 
     titles = (title for title in VARIANTS if not words or any(word in title for word in words))
     real = "standard", "wide", "judges", "with 30 gold", "small panels"
-    header = "Classes", *real, *SIMULATED, "batches", "raters covered %", "honest flagged %"
+    simulated = *SIMULATED, "batches", "look-alikes"
+    header = "Classes", *real, *simulated, "raters covered %", "honest flagged %"
     print_table(header, map(row, titles))
 
 

@@ -9,6 +9,8 @@ from raterwise.engine.blocks import Floats, dot, row_sums
 
 _ITEMS_TO_TRUST = 50
 """A class needs this many items before the crowd's accuracy on it counts for half."""
+_MUTUAL = 0.5
+"""Until then, this share of its confusions with another class is taken from the other's with it."""
 _MOST_CLASS_STRENGTH = 30
 _UNEVEN_BATCHES = 0.02
 """The intraclass correlation from which raters are taken to have had different mixes of classes."""
@@ -50,12 +52,15 @@ def crowd_matrix(pooled: Floats, sizes: Floats, ordinal: bool) -> Floats:
     """The crowd's confusion matrix, drawn toward the plain one. `sizes` are the classes' items.
 
     Where the wrong answers fall is believed as far as it departs from plain by more than noise.
+    A class with few items would learn from each of them that it is often mistaken for their second
+    choice, and so confirm itself. Taking confusions as mutual favours neither of the two.
     """
     plain, right = plain_matrix(pooled, ordinal), np.eye(len(pooled))
     trust, usual = sizes / (sizes + _ITEMS_TO_TRUST), np.diag(plain)
     accuracy = usual + trust * ((np.diag(pooled) + usual) / (pooled.sum(axis=0) + 1) - usual)
 
     errors, even = pooled * (1 - right), plain * (1 - right) / (1 - usual)
+    errors += _MUTUAL * (1 - trust) * (errors.T - errors)
     wrong = errors.sum(axis=0)
     noise = wrong * (even * (1 - even)).sum(axis=0)
     excess = ((errors - wrong * even) ** 2).sum() - noise.sum()
