@@ -41,7 +41,7 @@ from raterwise.engine import compiled
 from raterwise.progress import on_first_compile
 
 size, seconds = map(float, sys.argv[1].split())
-compiled.perf_counter = itertools.count(0, seconds).__next__
+compiled.thread_time = itertools.count(0, seconds).__next__
 
 @compiled.kernel
 def total(values):

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from functools import cached_property, update_wrapper
 from math import inf
 from pathlib import Path
-from time import perf_counter
+from time import thread_time
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -101,7 +101,7 @@ class Kernel:
 
     def _allowance(self, size: int) -> float:
         """The seconds that the interpreter may take over a call on so many bytes."""
-        compiling = 0.2 + len(self.function.__code__.co_code) / 4000
+        compiling = 0.2 + len(self.function.__code__.co_code) / 2500
         if not _run.compiles_all and size < _TINY_BYTES and _run.tiny_seconds > 0:
             return compiling
         earlier, _run.tiny_seconds = self._earlier, 0
@@ -118,13 +118,13 @@ class Kernel:
                 if allowed <= 0 or not self._interpreters:
                     self._interpreters = ()
                     break
-                began = perf_counter()
+                began = thread_time()
                 try:
                     return self._interpreters[0].attempt(self.function, args, allowed)
                 except Exception:  # A fault of the kernel's own will show again below.
                     self._interpreters = self._interpreters[1:]
                 finally:
-                    self._seconds += (took := perf_counter() - began)
+                    self._seconds += (took := thread_time() - began)
                     _run.tiny_seconds -= took
         return self.compiled(*args)
 

@@ -11,7 +11,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterator
 from functools import cache
-from time import perf_counter
+from time import perf_counter, thread_time
 from types import CodeType, SimpleNamespace
 from typing import Any
 
@@ -27,7 +27,8 @@ _EXACT_FUNCTIONS = (
 _EXACT_METHODS = ("copy", "max", "min", "reshape")
 """Not `sum` or `mean`: NumPy adds in pairs, and numba in order."""
 
-_attempt = SimpleNamespace(deadline=0.0)
+_attempt = SimpleNamespace(deadline=0.0, next_look=0.0)
+"""The deadline is in processor time, so that a busy machine decides as an idle one does."""
 
 
 class _Record(np.void):  # type: ignore[misc]
@@ -56,8 +57,10 @@ def _power(base: Any, exponent: int) -> Any:
 
 
 def _range(*bounds: Any) -> range:
-    if perf_counter() > _attempt.deadline:
-        raise TimeoutError
+    if perf_counter() > _attempt.next_look:  # The faster clock to read.
+        if (left := _attempt.deadline - thread_time()) < 0:
+            raise TimeoutError
+        _attempt.next_look = perf_counter() + left
     return range(*bounds)
 
 
@@ -178,7 +181,7 @@ class Interpreter:
         """Call a kernel's function. If that fails or runs out of time, it has changed nothing."""
         plain = self._plain(function)
         before = [(array, array.copy()) for array in arrays_in(args) if array.flags.writeable]
-        _attempt.deadline = perf_counter() + seconds
+        _attempt.deadline, _attempt.next_look = thread_time() + seconds, perf_counter() + seconds
         try:
             with np.errstate(all="ignore", over="raise"):
                 return _as_returned(plain(*self._as_seen(args)))
