@@ -5,7 +5,6 @@ kernel's source. Where they could still differ, as in an overflow or a function 
 here, the attempt raises, and its arguments are put back as they were.
 """
 
-import ast
 import builtins
 import inspect
 import math
@@ -17,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from raterwise.engine.rewriting import rewritten
 from raterwise.engine.scratch import scratch
 
 _CREATORS = ("empty", "full", "ones", "zeros")
@@ -24,8 +24,6 @@ _EXACT_FUNCTIONS = (
     *("argmax", "argsort", "array", "isnan", "sqrt", "inf", "nan"),
     *("bool_", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "float64"),
 )
-_EXACT_METHODS = ("copy", "max", "min", "reshape")
-"""Not `sum` or `mean`: NumPy adds in pairs, and numba in order."""
 
 _attempt = SimpleNamespace(deadline=0.0, next_look=0.0)
 """The deadline is in processor time, so that a busy machine decides as an idle one does."""
@@ -56,46 +54,20 @@ def _power(base: Any, exponent: int) -> Any:
     return (base if exponent % 2 else 1) * _power(base * base, exponent // 2) if exponent else 1
 
 
-def _range(*bounds: Any) -> range:
+def _mind_the_time() -> None:
     if perf_counter() > _attempt.next_look:  # The faster clock to read.
         if (left := _attempt.deadline - thread_time()) < 0:
             raise TimeoutError
         _attempt.next_look = perf_counter() + left
-    return range(*bounds)
 
 
 _BUILTINS = vars(builtins) | {
-    "range": _range,
+    "_mind_the_time": _mind_the_time,
     "_power": _power,
     "_max": lambda a, b: b if b > a else a,  # These take a third of the builtins' time.
     "_min": lambda a, b: b if b < a else a,
+    "_array": np.asarray,
 }
-
-
-class _Rewriter(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.AST:
-        match node.value:
-            case ast.Call(ast.Name("prefetch")):
-                return ast.copy_location(ast.Pass(), node)
-        return self.generic_visit(node)
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        self.generic_visit(node)
-        match node.op, node.right:
-            case ast.Pow(), ast.Constant(int()) | ast.UnaryOp(operand=ast.Constant(int())):
-                name = ast.copy_location(ast.Name("_power", ast.Load()), node)
-                return ast.copy_location(ast.Call(name, [node.left, node.right], []), node)
-        return node
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        match node.func, node.args:
-            case ast.Name("max" | "min") as name, [_, _]:
-                name.id = f"_{name.id}"
-            case ast.Attribute(ast.Name("np")), _:
-                pass
-            case ast.Attribute(attr=method), _ if method not in _EXACT_METHODS:
-                raise NotImplementedError(method)
-        return self.generic_visit(node)
 
 
 def _each(change: Callable[[Any], Any], values: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -123,7 +95,7 @@ def arrays_in(values: tuple[Any, ...]) -> Iterator[np.ndarray]:
 class Interpreter:
     """With `views`, kernels see their arrays as memoryviews, and so work on Python's own numbers.
 
-    That is twice as fast, but fails on a row of a matrix, an array's method or a division by zero.
+    That is twice as fast, but fails on a row of a matrix, on whole arrays or on a division by zero.
     """
 
     def __init__(self, views: bool) -> None:
@@ -161,14 +133,8 @@ class Interpreter:
 
     def _plain(self, function: Callable[..., Any]) -> Callable[..., Any]:
         if function not in self._rewritten:
-            (definition,) = ast.parse(inspect.getsource(function)).body
-            assert isinstance(definition, ast.FunctionDef)
-            definition.decorator_list, definition.returns = [], None
-            for parameter in definition.args.args:
-                parameter.annotation = None
-            module = ast.Module([_Rewriter().visit(definition)], [])
-            names = {"__builtins__": _BUILTINS}
-            exec(compile(module, f"<kernel {function.__name__}>", "exec"), names)
+            names = {"__builtins__": _BUILTINS | {"_as_seen": self._as_seen}}
+            exec(rewritten(function), names)
             plain: Any = names[function.__name__]
             code = plain.__code__
             plain.__code__ = code.replace(co_consts=self._as_seen(code.co_consts))
