@@ -1,5 +1,6 @@
 import datetime
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import polars as pl
@@ -87,6 +88,22 @@ def test_tags_numbers_and_comparisons(tags, numbers, pairs, tmp_path):
     for ratings in (numbers[0], pairs):
         result, book = written(ratings, tmp_path)
         assert book["Items"]["B2"].value == pytest.approx(result.items["label"][0])
+
+
+def test_odd_columns_and_characters_come_through(tmp_path):
+    ratings = pl.DataFrame({"item": [" a\x01", "b"] * 2, "rater": [*"xxyy"], "label": [*"pqqp"]})
+    about = {"note": pl.Series(["=1", None] * 2), "small": pl.Series([1, 2] * 2, dtype=pl.UInt8)}
+    _, book = written(ratings.with_columns(**about), tmp_path)
+    header, *rows = book["Review"].values
+    assert {row[header.index("note")] for row in rows} == {"=1", None}
+    assert {row[header.index("small")] for row in rows} == {1, 2}
+    assert book["Review"].freeze_panes == "B2"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device is always full")
+def test_a_full_disk_is_one_line(crowd):
+    with pytest.raises(rw.InputError, match="cannot write"):
+        rw.aggregate(crowd.ratings).to_excel("/dev/full")
 
 
 def test_a_folder_is_refused(crowd, tmp_path):

@@ -1,13 +1,11 @@
 """The tables as the sheets of an xlsx workbook."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import polars as pl
-from xlsxwriter import Workbook
-from xlsxwriter.exceptions import FileCreateError
+import polars.selectors as cs
+from rustpy_xlsxwriter import FastExcel, Format
 
 from raterwise import progress
 from raterwise.analysis.findings import Findings
@@ -21,44 +19,40 @@ MOST_ROWS = 1_048_576
 MOST_CHARACTERS = 32_767
 _MOST_DIGITS = 15
 
-_TEXT = {"num_format": "@"}
-_HEADER = {"bold": True, "bottom": 1, "bg_color": "#EEF2F7"}
-
 
 def _for_excel(column: pl.Series) -> pl.Series:
     """The column as numbers or booleans if Excel can hold them exactly, or else as text."""
-    if column.dtype.is_integer():
-        exact = (column.cast(pl.Float64).abs() < 10**_MOST_DIGITS).all()
-    else:
-        exact = column.dtype == pl.Boolean or column.dtype.is_float()
-    return column if exact else as_text(column)
+    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() < 10**_MOST_DIGITS).all():
+        return column.cast(pl.Int64)
+    if column.dtype.is_float():
+        return column.cast(pl.Float64)
+    return column if column.dtype == pl.Boolean else as_text(column)
 
 
-def _add_sheet(book: Workbook, name: str, table: pl.DataFrame, widest: int = 60) -> None:
-    sheet = book.add_worksheet(name)
-    header, text = book.add_format(_HEADER), book.add_format(_TEXT)
-    decimal = book.add_format({"num_format": "0.000"})
-    # The typed writers, unlike `write`, never take text for a formula, a link or a number.
-    writers: list[tuple[Callable[..., Any], Any]] = []
-    for at, column in enumerate(table):
-        if column.dtype == pl.String:
-            writers.append((sheet.write_string, text))
-        elif column.dtype == pl.Boolean:
-            writers.append((sheet.write_boolean, None))
-        else:
-            given = column.name in ("item", "rater", "label") or column.dtype.is_integer()
-            writers.append((sheet.write_number, None if given else decimal))
+def _format(column: pl.Series) -> Format:
+    if column.dtype == pl.String:
+        return Format().set_num_format("@")  # What is typed in, such as a decision, stays text too.
+    computed = column.dtype.is_float() and column.name not in ("item", "rater", "label")
+    return Format().set_num_format("0.000") if computed else Format()
+
+
+def _add_sheet(book: FastExcel, name: str, table: pl.DataFrame, widest: int = 60) -> None:
+    """The library goes by a column's type, and never takes text for a formula or a link."""
+
+    def width(column: pl.Series) -> float:
         lengths = [len(value) for value in column.head(1000) if isinstance(value, str)]
-        width = min(max(len(column.name) + 2, 9, *lengths), widest) + 2
-        sheet.set_column(at, at, width, text if column.dtype == pl.String else None)
-        sheet.write_string(0, at, column.name, header)
-    sheet.freeze_panes(1, 1)
-    sheet.autofilter(0, 0, len(table), table.width - 1)
-    sheet.ignore_errors({"number_stored_as_text": f"A1:XFD{len(table) + 1}"})
-    for row, values in enumerate(table.iter_rows(), 1):
-        for at, ((write, style), value) in enumerate(zip(writers, values, strict=True)):
-            if value is not None:
-                write(row, at, value, style)
+        return min(max(len(column.name) + 2, 9, *lengths), widest) + 2
+
+    header = Format().set_bold().set_border_bottom("thin").set_background_color("#EEF2F7")
+    book.sheet(
+        name,
+        table.with_columns(cs.string().str.head(MOST_CHARACTERS)),
+        column_widths=list(map(width, table)),
+        column_formats=list(map(_format, table)),
+        header_format=header,
+        autofilter=True,
+        ignore_errors=[column.name for column in table if column.dtype == pl.String],
+    )
 
 
 def _summary(findings: Findings, tables: dict[str, pl.DataFrame]) -> Iterator[tuple[str, str]]:
@@ -89,17 +83,13 @@ def write_workbook(findings: Findings, path: Path) -> Path:
     found = {"Items": findings.items, "Raters": findings.raters, "Review": _to_decide(findings)}
     tables = {name: pl.DataFrame([*map(_for_excel, table)]) for name, table in found.items()}
     summary = pl.DataFrame(list(_summary(findings, tables)), ["about", "summary"], orient="row")
-    with atomic(path) as draft, TemporaryDirectory() as scratch:
-        options = {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True}
-        book = Workbook(draft, {**options, "tmpdir": scratch})
+    progress.say("Writing the workbook")
+    with atomic(path) as draft, draft.open("wb") as file:
+        book = FastExcel(file).freeze(row=1, col=1)
         _add_sheet(book, "Summary", summary, widest=140)
         for name, table in tables.items():
-            progress.say(f"Writing the sheet {name}")
             for number, first in enumerate(range(0, max(len(table), 1), MOST_ROWS - 1), 1):
                 title = name if number == 1 else f"{name} {number}"
                 _add_sheet(book, title, table.slice(first, MOST_ROWS - 1))
-        try:
-            book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None  # The OSError, which `atomic` explains.
+        book.save()
     return path
