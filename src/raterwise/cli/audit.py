@@ -5,7 +5,7 @@ from typing import Any
 from click import option
 
 from raterwise.cli import options
-from raterwise.cli.estimate import deliver, outputs
+from raterwise.cli.estimate import cluster, deliver, outputs
 
 
 @options.command()
@@ -18,6 +18,7 @@ from raterwise.cli.estimate import deliver, outputs
     help="The judges' allowance: 0.1 against a crowd, 0.2 against experts.",
 )
 @options.names("--of", metavar="CLASS", help="For sensitivity and specificity.")
+@cluster
 @outputs
 @options.level
 @options.reading

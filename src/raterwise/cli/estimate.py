@@ -11,6 +11,11 @@ from raterwise.cli import options, terminal
 if TYPE_CHECKING:
     from raterwise.estimates.answer import Answer
 
+cluster = option(
+    "--cluster",
+    metavar="COLUMN",
+    help="What the items were drawn by, or none. Left out, a column of prompts.",
+)
 outputs = options.together(
     options.output(help="A folder for the tables."),
     options.flag("--report", help="Also write a page with plots, or the .html file named next."),
@@ -45,11 +50,7 @@ def deliver(
     "--of", metavar="CLASS", help="The class or classes to count. Left out, it is the mean."
 )
 @options.names("--by", metavar="COLUMN", help="A column about the items. Repeatable.")
-@option(
-    "--cluster",
-    metavar="COLUMN",
-    help="What the items were drawn by, or none. Left out, a column of prompts.",
-)
+@cluster
 @option("--width", type=float, help="Say how much more gold gives an interval so wide, and which.")
 @options.evidence
 @outputs
