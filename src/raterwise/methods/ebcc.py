@@ -22,6 +22,7 @@ from raterwise.methods.dawid_skene import (
     confusion_counts,
     confusions,
     expected_counts,
+    rows_of,
 )
 from raterwise.methods.driver import iterate
 from raterwise.methods.votes import vote_shares
@@ -95,5 +96,6 @@ class EBCC(Iterative):
             moved, last = np.abs(sums.cells - last).sum() / ratings.n_votes, sums.cells
             return m_step(*sums), moved
 
-        run = iterate(self, ratings.blocks, expected_counts, update, m_step(last, sizes))
+        start, rows = m_step(last, sizes), ratings.blocks.map(rows_of, k, k * m)
+        run = iterate(self, ratings.blocks, expected_counts, update, start, given=(rows,))
         return run.fit(ratings.estimate(_classes, run.params))
