@@ -308,3 +308,13 @@ def test_convert_shows_the_roles_and_writes_every_question(save, tmp_path):
     )
     assert "about the item: 'text'" in " ".join(result.output.split())
     assert sorted(pl.read_csv(tmp_path / "o.csv").rows()) == sorted(table.rows())
+
+
+def test_items_that_have_the_same_text_are_not_merged():
+    rows = [(f"T{n}", f"Text {n}", rater, "x") for n in range(30) for rater in ("ana", "bo")]
+    table = pl.DataFrame(rows, ["ticket", "text", "rater", "label"], orient="row")
+    assert read(table).roles["text"] == "item"
+    table = table.with_columns(pl.col("text").replace("Text 1", "Text 2"))
+    with pytest.raises(InputError, match="--item"):
+        read(table)
+    assert read(table, ReadOptions(item="ticket")).rows["item"].n_unique() == 30

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
+from math import ceil
 from operator import getitem
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,7 +29,7 @@ from raterwise.io.table import About, ReadOptions, Table
 from raterwise.kinds.build import assemble
 from raterwise.kinds.registry import Scheme
 
-_SHARD_ROWS = 2_000_000
+_SHARD_ROWS = 4_000_000
 _FEWEST_SHARDS, _MOST_SHARDS = 4, 256
 
 # Dask takes what it cannot measure for tiny, and would move it between workers at every step.
@@ -55,7 +57,7 @@ def _read(path: Path, options: ReadOptions, scheme: Scheme) -> tuple[Table, Sche
     # The client holds nothing for each item. It does hold the log of a leaderboard.
     about = About(by_rater=table.about.raters(), battles=table.about.battles)
     (rater, raters), (label, labels) = encode(table.rows["rater"]), encode(table.rows["label"])
-    rows = pl.DataFrame({"item": table.rows["item"], "rater": rater, "label": label})
+    rows = table.rows.select("item", rater=rater.view(np.uint32), label=label.view(np.uint32))
     codebook = Codebook({"rater": raters, "label": labels})
     return replace(table, rows=rows, about=about, kept=None, codebook=codebook), scheme
 
@@ -68,7 +70,7 @@ def _few(spellings: pl.DataFrame, scheme: Scheme) -> pl.DataFrame:
 def _survey(file: tuple[Table, Scheme]) -> _Survey:
     table, scheme = file
     raters, labels = table.codebook.values.values()
-    uses = np.bincount(table.rows["label"].to_numpy())
+    uses = counts(table.rows["label"].to_numpy())
     spellings = _few(pl.DataFrame({"label": labels, "count": uses}), scheme)
     return _Survey(table.decoded(0), scheme, len(table.rows), raters, spellings)
 
@@ -113,17 +115,25 @@ def _deal(
     """
     table, types = file[0], survey.table.rows.schema
     raters, labels = (values.cast(types[name]) for name, values in table.codebook.values.items())
+    rater_code = pl.Series(narrowed(positions(raters, survey.raters), len(survey.raters)))
     if label_code is not None:
-        labels = pl.Series(
-            narrowed(label_code[positions(labels, survey.spellings["label"])], len(label_code))
-        )
-    raters = pl.Series(narrowed(positions(raters, survey.raters), len(survey.raters)))
-    rows = Codebook({"rater": raters, "label": labels}).decoded(
-        table.rows.cast({"item": types["item"]})
+        own = label_code[positions(labels, survey.spellings["label"])]
+        labels = pl.Series(narrowed(own, len(label_code)))
+    item, rater, label = table.rows.get_columns()
+    item = item.cast(types["item"])
+    rows = pl.DataFrame({"item": item, "rater": rater_code[rater], "label": labels[label]})
+    shard = (item.hash(2) % n_shards).cast(pl.UInt8).to_numpy()
+    rows = rows.rechunk()[np.argsort(shard, kind="stable")]
+    ends = np.bincount(shard, minlength=n_shards).cumsum()
+    return [rows[start:end] for start, end in pairwise([0, *ends])]
+
+
+def _count_shards(n_rows: int, threads: int) -> int:
+    """As few as give each thread the same number, since every shard costs a task at each step."""
+    threads = min(max(threads, 1), 1 + 8 * n_rows // _SHARD_ROWS)
+    return int(
+        np.clip(threads * ceil(n_rows / threads / _SHARD_ROWS), _FEWEST_SHARDS, _MOST_SHARDS)
     )
-    dealt = rows.with_columns(shard=pl.col("item").hash(2) % n_shards)
-    pieces = dealt.partition_by("shard", as_dict=True, include_key=False)
-    return [pieces.get((shard,), rows.clear()) for shard in range(n_shards)]
 
 
 def _code(scheme: Scheme | None, *pieces: pl.DataFrame) -> Coded:
@@ -188,11 +198,9 @@ def build_on(
     labels = scheme.labels(spellings, uses.to_numpy())
     many = scheme.single_values and len(spellings) >= MOST_SPELLINGS
     scheme = scheme.for_many_values(labels.values) if many else scheme
-    code, reader = (
-        share(client, None if many else labels.code),
-        share(client, scheme if many else None),
-    )
-    n_shards = int(np.clip(survey.n_rows // _SHARD_ROWS, _FEWEST_SHARDS, _MOST_SHARDS))
+    code = share(client, None if many else labels.code)
+    reader = share(client, scheme if many else None)
+    n_shards = _count_shards(survey.n_rows, sum(client.nthreads().values()))
     dealt = [client.submit(_deal, table, merged, code, n_shards, pure=False) for table in tables]
     pieces = (client.map(getitem, dealt, [s] * len(dealt), pure=False) for s in range(n_shards))
     shards = Workers(client, [client.submit(_code, reader, *own, pure=False) for own in pieces])

@@ -19,6 +19,8 @@ _FEW = 2000
 """Below this many values, a dict is done before polars has planned its query."""
 _MOST_TYPED = 20_000
 """Nobody types more ids than this by hand."""
+_SHORT = 12
+"""Bytes of text that polars keeps in a column itself."""
 _HALF = 0x7FFFFFFF
 _ASIDE = np.int64(0xFFFFFFFF)
 
@@ -49,6 +51,12 @@ def _number(key: Array, check: Array, slots: Array, codes: Array, first: Array, 
     return seen
 
 
+def _copied(values: pl.Series) -> pl.Series:
+    """Text that was gathered still lies in its source, and in that order, unless it is short."""
+    long = values.dtype == pl.String and (values.str.len_bytes() > _SHORT).any()
+    return values + "" if long else values
+
+
 class Coder:
     """Numbers values in the order in which they come, and keeps only the new ones of each piece.
 
@@ -74,7 +82,7 @@ class Coder:
             self._make_room(len(part))
             new = part[self._number(part, codes[row : row + _CHUNK])]
             if len(new) or not self.found:
-                self.found.append(new + "" if own and new.dtype == pl.String else new)
+                self.found.append(_copied(new) if own else new)
         return codes
 
     def _number(self, values: pl.Series, codes: Array) -> Array:
@@ -110,11 +118,20 @@ def encode(column: pl.Series) -> tuple[Array, pl.Series]:
     coder = Coder()
     codes = coder.codes(column)
     values = pl.concat(coder.found, rechunk=True)
-    order = sort_order(values).to_numpy() if len(values) < _FEW else strict_order(values)
-    if order is None:
-        values = in_order(values)
-        return recode(codes, _ranks(coder.codes(values))), values
-    return recode(codes, _ranks(order)), values[order]
+    if len(values) < _FEW:
+        order = sort_order(values)
+        return recode(codes, _ranks(order.to_numpy())), values[order]
+    if found := _ranked(values):
+        return recode(codes, found[0]), found[1]
+    values = in_order(values)
+    return recode(codes, _ranks(coder.codes(values))), values
+
+
+def _ranked(values: pl.Series) -> tuple[Array, pl.Series] | None:
+    """`encode`, if the values are distinct and their order is quickly found."""
+    if (order := strict_order(values)) is None:
+        return None
+    return _ranks(order), _copied(values[order])
 
 
 def _ranks(order: Array) -> Array:
@@ -134,8 +151,7 @@ def encode_used(codes: pl.Series, values: pl.Series) -> tuple[Array, pl.Series]:
     for chunk in chunks:
         used[chunk] = True
     values = (values if used.all() else values.filter(used)).rechunk()
-    order = strict_order(values)
-    code, values = encode(values) if order is None else (_ranks(order), values[order])
+    code, values = _ranked(values) or encode(values)
     new = narrowed(np.zeros(len(used), np.int8), len(values))
     new[used] = code
     return looked_up(new, chunks), values
@@ -174,7 +190,7 @@ def narrowed(codes: Array, size: int) -> Array:
 
 def counts(codes: Array) -> Array:
     """How often each code occurs. `np.bincount` would first widen them all."""
-    size = int(codes.max()) + 1
+    size = int(codes.max()) + 1 if len(codes) else 0
     parts = np.array_split(codes, 1 + len(codes) // max(_CHUNK, 8 * size))
     return np.sum([np.bincount(part, minlength=size) for part in parts], axis=0)
 

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from raterwise.errors import InputError, examples
 from raterwise.io import cells, columns, roles
@@ -24,9 +27,10 @@ def assemble(
     """`names` are all the columns of the input."""
     table = reading.table(question)
     rows, left_out, notes = table.rows, dict(table.left_out), [*reading.notes, *table.notes]
-    found, codebook = reading.roles | question.roles, reading.codebook
+    found, codebook = reading.roles | question.roles, reading.structure.codebook
     if undecided := [name for name in roles.others(rows) if name not in found]:
-        structure = Structure(rows, codebook)
+        same = rows is reading.structure.all_rows
+        structure = reading.structure if same else Structure(rows, codebook)
         notes += _refuse_pooling(structure, undecided, found, options)
         found |= {name: structure.role(name) for name in undecided}
     if options.repeats == "last":
@@ -113,10 +117,20 @@ def _about(rows: pl.DataFrame, codebook: Codebook, found: dict[str, Role], given
         names = [name for name in roles.others(rows) if found[name] in wanted and name != FILE]
         if not names or key not in rows:
             return getattr(given, f"by_{key}")
-        return roles.with_key(codebook.column(rows, key), roles.take(rows, names))
+        own = rows[[key, *map(marked, names)]]
+        if key in codebook.values and not any(column.has_nulls() for column in own):
+            own = own[_first_rows(own[key].to_numpy())]
+        return roles.with_key(codebook.column(own, key), roles.take(own, names))
 
     items = keyed("item", "about the item", "item")
     return About(items, keyed("rater", "about the rater", "rater"))
+
+
+def _first_rows(codes: NDArray[Any]) -> NDArray[np.int32]:
+    """Where each code stands for the first time."""
+    first = np.full(int(codes.max(initial=0)) + 1, len(codes), np.int32)
+    np.minimum.at(first, codes, np.arange(len(codes), dtype=np.int32))
+    return np.sort(first[first < len(codes)])
 
 
 def _kept(

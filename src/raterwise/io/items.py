@@ -26,7 +26,7 @@ def by_structure(rows: pl.DataFrame) -> str | None:
 
 
 def refuse_doubtful(rows: pl.DataFrame, codebook: Codebook, item: str) -> None:
-    """Stop if the likeliest column numbers the rows, or starts again in each file."""
+    """Stop if the likeliest column numbers the rows, restarts in each file, or merges items."""
     names = [name for name in roles.others(rows) if name != FILE]
     if not names:
         return
@@ -42,8 +42,15 @@ def refuse_doubtful(rows: pl.DataFrame, codebook: Codebook, item: str) -> None:
                     f"no two raters share any {item!r}, but they do share {','.join(together)!r}: "
                     "say which is the item with --item"
                 )
+    structure = Structure(rows, codebook)
+    for name in names if columns.hint(item) == "content" else ():
+        own = marked(name)
+        finer = structure.per([own], "item") == 1 < structure.per(["item"], own)
+        if finer and structure.could_name_items(name) and not rows[own].has_nulls():
+            raise InputError(
+                f"different {name!r} have the same {item!r}: say which is the item with --item"
+            )
     if marked(FILE) in rows:
-        structure = Structure(rows, codebook)
         numbered = ["item", marked(FILE)]
         for name in names:
             text = marked(name)

@@ -9,12 +9,13 @@ import polars as pl
 from raterwise.errors import InputError, examples
 from raterwise.io import cells, columns, items, questions, roles, scales
 from raterwise.io.codes import Codebook, Coder
-from raterwise.io.document import Document, stems
+from raterwise.io.document import Document
 from raterwise.io.grids import merge_boxes
 from raterwise.io.long import Named, by_name, lacks, with_ratings
 from raterwise.io.questions import ALL, Question, Reading
 from raterwise.io.repeats import without_rejected
 from raterwise.io.roles import Structure, marked
+from raterwise.io.stacking import read_label, stacked
 from raterwise.io.table import About, ReadOptions, Role
 
 _EVIDENCE = 8
@@ -30,7 +31,7 @@ def read_plain(
     where = first.document.name if len(used) == 1 else "the input"
     by_file = "rater" not in first.found
     notes = questions.not_read([document for document in documents if document not in opened])
-    rows, codebook = _stacked(used, options, coder, notes)
+    rows, codebook = stacked(used, options, coder, notes)
     found = {name: role for one in reversed(used) for name, role in one.roles().items()}
     if "item" in first.lacks():
         rows = _with_item(rows, first.document, found, notes)
@@ -69,80 +70,7 @@ def read_plain(
         otherwise += f"; name the column of answers with --label {options.question!r}"
     format = "one file per rater" if by_file else "table"
     notes += said
-    return Reading(asked, notes, found, About(), format, where, otherwise, codebook=codebook)
-
-
-def _stacked(
-    used: list[Named], options: ReadOptions, coder: Callable[[], Coder] | None, notes: list[str]
-) -> tuple[pl.DataFrame, Codebook]:
-    """The rows of every file, with all their columns."""
-    documents, by_file = [one.document for one in used], "rater" not in used[0].found
-    if len(kinds := {"left" in one.found: one.document.name for one in used}) > 1:
-        raise InputError(f"{examples(kinds.values())} have different columns: read them apart")
-    coders: dict[str, Coder] = {}
-    # Comparisons and the latest answers are found by comparing cells, which takes the values.
-    if coder and True not in kinds and options.repeats != "last":
-        named = [role for role in ("item", "rater", "label") if all(role in n.found for n in used)]
-        coders = {role: coder() for role in named}
-    spellings: dict[str, str] = {}
-    parts = [_rows(one, coders, spellings, options) for one in used]
-    if by_file:
-        names = stems(documents)
-        parts = [p.with_columns(rater=pl.lit(n)) for p, n in zip(parts, names, strict=True)]
-        notes.append(f"Each file was taken as one rater: {examples(names)}.")
-    if len(used) > 1 and not used[0].only:
-        parts = questions.with_files(parts, documents)
-    return cells.join(parts), Codebook({role: _values(coders[role], role) for role in coders})
-
-
-def _values(coder: Coder, name: str) -> pl.Series:
-    return cells.join([values.to_frame(name) for values in coder.found])[name]
-
-
-def _rows(
-    named: Named, coders: dict[str, Coder], spellings: dict[str, str], options: ReadOptions
-) -> pl.DataFrame:
-    """`spellings` gathers one name for a column that files write in different cases."""
-    document, found = named.document, named.found
-    document.refuse_repeated([*found.values(), *named.answers])
-    others = [
-        name
-        for name in document.columns
-        if name not in (*found.values(), *document.bulky) and name in (named.only or [name])
-    ]
-    # How a label is read depends on the others of its own file, so each file first codes its own.
-    own = {found[role]: type(one)() if role == "label" else one for role, one in coders.items()}
-    table = document.select([*found.values(), *others], own)
-    rows = pl.DataFrame({role: table[name] for role, name in found.items()})
-    if named.parts:
-        rows = rows.with_columns(item=cells.joined_ids(table.select(named.parts), document.written))
-    if "label" in coders:
-        written = pl.concat(own[found["label"]].found).alias(found["label"])
-        codes = coders["label"].add(cells.read_labels(written, document, options))
-        if not codes.equals(pl.int_range(len(codes), eager=True)):
-            rows = rows.with_columns(label=codes.gather(rows["label"]))
-    elif "label" in found:
-        label = _read_label(rows, table[found["label"]], named, options)
-        rows.replace_column(rows.get_column_index("label"), label.alias("label"))
-    alike = [spellings.setdefault(columns.fold(name), name) for name in others]
-    names = alike if len(set(alike)) == len(others) else others
-    return roles.beside(rows, (table[n].alias(to) for n, to in zip(others, names, strict=True)))
-
-
-def _read_label(
-    rows: pl.DataFrame, label: pl.Series, named: Named, options: ReadOptions
-) -> pl.Series:
-    if "left" not in rows:
-        return cells.read_labels(label, named.document, options)
-    if any(column.dtype != pl.String for column in (rows["left"], rows["right"], label)):
-        return label
-    # Where the label names the winner's column, as `model_a` does, put the winner itself.
-    winner = label
-    for side in ("left", "right"):
-        if (said := label == (name := named.found[side])).any():
-            by_column = said & (rows["left"] != name) & (rows["right"] != name)
-            winner = rows[side].zip_with(by_column.eq_missing(True), winner)
-    return winner
+    return Reading(asked, notes, found, About(), format, where, otherwise, structure=structure)
 
 
 def _with_item(
@@ -275,7 +203,5 @@ def _labelled(
         if "label" in rows:
             rows = rows.rename({"label": marked(named.found["label"])})
         label = rows[marked(answer)].alias(answer)
-        rows = rows.drop(marked(answer)).with_columns(
-            label=_read_label(rows, label, named, options)
-        )
+        rows = rows.drop(marked(answer)).with_columns(label=read_label(rows, label, named, options))
     return codebook.change(rows, "label", partial(cells.without_codes, codes=options.missing))

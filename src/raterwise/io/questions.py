@@ -9,7 +9,6 @@ import polars as pl
 
 from raterwise.errors import InputError, examples
 from raterwise.io import cells, columns
-from raterwise.io.codes import Codebook
 from raterwise.io.columns import fold
 from raterwise.io.document import Document
 from raterwise.io.roles import FILE, Structure, marked
@@ -63,7 +62,8 @@ class Reading:
     """Whether the user asked for spans or shapes."""
     asked: str | None = None
     """The question that another option than `--question` has named."""
-    codebook: Codebook = field(default_factory=Codebook)
+    structure: Structure = field(default_factory=lambda: Structure(pl.DataFrame()))
+    """That of all the rows, as far as the reader has worked it out, with their codebook."""
 
 
 def choose(reading: Reading, wanted: str | None) -> Question:

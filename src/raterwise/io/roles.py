@@ -9,7 +9,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
 from operator import xor
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from raterwise.io import cells, columns
 from raterwise.io.codes import Codebook
@@ -58,11 +60,11 @@ class Structure:
     """Which columns decide which. Of a large table, the rows of some of the items are enough."""
 
     def __init__(self, rows: pl.DataFrame, codebook: Codebook | None = None) -> None:
-        self.all_rows, self._codebook = rows, codebook or Codebook()
+        self.all_rows, self.codebook = rows, codebook or Codebook()
         self.vote = [name for name in ("item", "rater", "left", "right") if name in rows]
         """The ids that a repeat has in common with the rating that it repeats."""
         self.subject = [name for name in self.vote if name != "rater"]
-        self._hashes: dict[str, pl.Series] = {}
+        self._hashes: dict[str, NDArray[np.uint64]] = {}
         self._counts: dict[frozenset[str], int] = {}
 
     @cached_property
@@ -70,21 +72,22 @@ class Structure:
         """The rows that are looked at, with values in place of any codes."""
         rows, stride = self.all_rows, len(self.all_rows) // _SAMPLE
         if len(rows) > 2 * _SAMPLE and "item" in rows:
-            drawn = self._codebook.column(rows, "item", lambda ids: ids.hash() % stride == 0)
+            drawn = self.codebook.column(rows, "item", lambda ids: ids.hash() % stride == 0)
             rows = rows.filter(drawn) if drawn.sum() > _SAMPLE // 10 else rows
-        return self._codebook.decoded(rows)
+        return self.codebook.decoded(rows)
 
-    def _hash(self, *names: str) -> pl.Series:
+    def _hash(self, *names: str) -> NDArray[np.uint64]:
         """Counting hashes is quicker than counting rows, and suits any type of column."""
         for name in set(names) - self._hashes.keys():
             column = self.rows[name]
             plain = cells.as_strings(column) if column.dtype == pl.Object else column
-            self._hashes[name] = plain.hash(self.rows.get_column_index(name))
+            self._hashes[name] = plain.hash(self.rows.get_column_index(name)).to_numpy()
         return reduce(xor, (self._hashes[name] for name in set(names)))
 
     def distinct(self, *names: str) -> int:
         if (key := frozenset(names)) not in self._counts:
-            self._counts[key] = self._hash(*names).n_unique()
+            ordered = np.sort(self._hash(*names))  # Several times as fast as a hash table.
+            self._counts[key] = len(ordered) - int(np.count_nonzero(ordered[1:] == ordered[:-1]))
         return self._counts[key]
 
     def per(self, ids: Sequence[str], *names: str) -> float:
@@ -114,18 +117,23 @@ class Structure:
 
     def repeated_share(self) -> float:
         """The share of the pairs of a rater and an item that have more than one row."""
-        votes = self._hash(*self.vote)
-        return votes.filter(votes.is_duplicated()).n_unique() / max(votes.n_unique(), 1)
+        return len(np.unique(self._repeated)) / max(self.distinct(*self.vote), 1)
+
+    @cached_property
+    def _repeated(self) -> NDArray[np.uint64]:
+        """The hash of the vote in each row but the first that has it."""
+        ordered = np.sort(self._hash(*self.vote))
+        return ordered[1:][ordered[1:] == ordered[:-1]]
 
     def telling_apart(self, names: Sequence[str]) -> list[str]:
         """The columns that differ between a rater's repeats by design: questions or conditions."""
         names = [name for name in names if not is_incidental(name) or columns.hint(name) == "round"]
-        if not names or not (again := self._hash(*self.vote).is_duplicated()).any():
+        if not names or not len(self._repeated):
             return []
-        votes = self._hash(*self.vote).filter(again)
-        found = []
+        votes, found = pl.Series(self._hash(*self.vote)), []
+        again = votes.is_in(pl.Series(self._repeated).implode())
         for name in names:
-            values = pl.DataFrame({"vote": votes, "value": self._hash(marked(name)).filter(again)})
+            values = pl.DataFrame({"vote": votes, "value": self._hash(marked(name))}).filter(again)
             differs = values.group_by("vote").agg(pl.col("value").n_unique() > 1)["value"]
             if differs.sum() >= 0.9 * len(differs) and self._is_designed(name):
                 found.append(name)
@@ -148,12 +156,13 @@ class Structure:
         """Whether a column is about the item, the rater or the single rating."""
         if not self.rows[marked(name)].count():
             return "unused"
-        of_item, of_rater = self.is_fixed(name, "item"), self.is_fixed(name, "rater")
-        if "left" in self.rows:  # There, a prompt may happen to have raters of its own.
-            of_rater = of_rater and not columns.roles([name]) and self.distinct(marked(name)) > 1
+        of_item = self.is_fixed(name, "item")
         if is_incidental(name) and not (of_item and self.shared_items()):
             return "about the rating"
         personal = columns.is_about_the_rater(name) or columns.mentions_rater(name)
-        if of_rater and (personal or not of_item) and self.distinct("rater") < len(self.rows):
+        of_rater = (personal or not of_item) and self.is_fixed(name, "rater")
+        if "left" in self.rows:  # There, a prompt may happen to have raters of its own.
+            of_rater = of_rater and not columns.roles([name]) and self.distinct(marked(name)) > 1
+        if of_rater and self.distinct("rater") < len(self.rows):
             return "about the rater"
         return "about the item" if of_item else "about the rating"
