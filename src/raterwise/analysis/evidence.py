@@ -36,7 +36,8 @@ def shrink(raw: Floats, precision: Floats, usual: float, spread: float) -> tuple
         total = precision + 1 / own
         shift = precision * (raw - mean) / total
         own = (_TAIL_DEGREES * variance + shift**2 + 1 / total) / (_TAIL_DEGREES + 1)
-    return mean + shift, total
+    of_mean = variance / (trust.sum() + 1 / 2) / (own * total) ** 2  # The crowd's is unsure too.
+    return mean + shift, 1 / (1 / total + of_mean)
 
 
 @dataclass(frozen=True)

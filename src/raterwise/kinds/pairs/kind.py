@@ -29,7 +29,7 @@ from raterwise.kinds.pairs.outcomes import (
     OUTCOMES,
     TIED,
     WITH_ITSELF,
-    Comparisons,
+    CodedPairs,
     by_pair,
     comparisons,
     outcome,
@@ -50,13 +50,13 @@ _WHY = {
 }
 
 
-def _comparisons(table: Table, threads: int | None) -> Comparisons:
+def _comparisons(table: Table, threads: int | None) -> CodedPairs:
     if not table.pairwise:
         raise InputError("comparisons need the columns rater, left, right and label")
     return comparisons(table.rows, threads)
 
 
-def _logged(table: Table, found: Comparisons) -> Table:
+def _logged(table: Table, found: CodedPairs) -> Table:
     if log := table.about.battles:
         log = battles.logged(log, found.rows().with_columns(table.rows["rater"]))
     return replace(table, gold=None, about=replace(table.about, battles=log))

@@ -67,7 +67,7 @@ def _meanings(labels: pl.Series, items: pl.Series) -> Ints:
     return named
 
 
-class Comparisons(NamedTuple):
+class CodedPairs(NamedTuple):
     """By row, the codes of the pair's two items among `items`, and the label."""
 
     items: pl.Series
@@ -88,7 +88,7 @@ def by_pair(rows: pl.DataFrame) -> pl.DataFrame:
     return comparisons(rows).rows()
 
 
-def comparisons(rows: pl.DataFrame, threads: int | None = 1) -> Comparisons:
+def comparisons(rows: pl.DataFrame, threads: int | None = 1) -> CodedPairs:
     """From left, right and a label that is the winner's id, a side, or a tie."""
     if rows["label"].dtype.is_nested():
         raise InputError("the label of a comparison is one value: the winner, left, right or tie")
@@ -112,4 +112,4 @@ def comparisons(rows: pl.DataFrame, threads: int | None = 1) -> Comparisons:
     bits |= tied * np.int8(TIED)
     bits[left == right], bits[~answered] = WITH_ITSELF, BLANK
     first = right + in_order * (left - right)
-    return Comparisons(items, first, left + right - first, bits)
+    return CodedPairs(items, first, left + right - first, bits)
