@@ -42,10 +42,20 @@ COMMANDS = {
     "convert": "convert classes.csv",
     "replay": "replay classes.csv --truth truth.csv",
 }
-JOBS = {
-    name: ["-m", "raterwise", *shlex.split(line), "-o", "out.csv" if name == "convert" else "out"]
-    for name, line in COMMANDS.items()
-} | {"a campaign, two ratings an item": ["-c", CAMPAIGN]}
+JOBS = (
+    {"--help": ["-m", "raterwise", "--help"]}
+    | {
+        name: [
+            "-m",
+            "raterwise",
+            *shlex.split(line),
+            "-o",
+            "out.csv" if name == "convert" else "out",
+        ]
+        for name, line in COMMANDS.items()
+    }
+    | {"a campaign, two ratings an item": ["-c", CAMPAIGN]}
+)
 
 
 def write_inputs(size: int) -> None:

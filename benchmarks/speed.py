@@ -39,7 +39,7 @@ def in_python(size: int, classes: int, clock: Callable[[], float]) -> list[objec
 
 def as_command(size: int, folder: Path, time_of: Callable[[Cost], float]) -> list[object]:
     """Read a CSV, fit with the defaults, and write the results."""
-    path, repeats = folder / "ratings.csv", 5 if size < 1_000_000 else 1
+    path, repeats = folder / "ratings.csv", 7 if size < 1_000_000 else 1
     simulated(size).ratings.write_csv(path)
     peer = measure([sys.executable, "-c", SCRIPT, path, folder / "peer.csv"], repeats)
     row: list[object] = [f"{size:,}", f"{time_of(peer):.1f} s, {peer.gb:.2f} GB"]
@@ -50,20 +50,8 @@ def as_command(size: int, folder: Path, time_of: Callable[[Cost], float]) -> lis
     return row
 
 
-def start_up(folder: Path, time_of: Callable[[Cost], float]) -> list[list[object]]:
-    path = folder / "ratings.csv"
-    simulated(10_000).ratings.write_csv(path)
-    rows = [["--help", time_of(measure([*COMMAND, "--help"], 7))]]
-    for name, args in (("aggregate", [path]), ("demo", [])):
-        line = ["env", f"NUMBA_CACHE_DIR={folder / name}", *COMMAND, name, *args]
-        rows.append(
-            [f"{name}, the first run ever", time_of(measure([*line, "-o", folder / "out"]))]
-        )
-    return rows
-
-
 def main() -> None:
-    parts = ["python", "command", "start"]
+    parts = ["python", "command"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 2_500_000, 10_000_000])
@@ -80,8 +68,6 @@ def main() -> None:
         if "command" in args.parts:
             header = ["Ratings", "Crowd-Kit script", "auto", "Ratio", "dawid-skene", "Ratio"]
             print_table(header, (as_command(size, Path(folder), time_of) for size in args.sizes))
-        if "start" in args.parts:
-            print_table(["Command", "Seconds"], start_up(Path(folder), time_of))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,12 @@ import pytest
 os.environ.setdefault("RATERWISE_COMPILE", "1")
 
 
+def pytest_xdist_auto_num_workers(config):
+    """The quick tests as a whole run side by side. Named files and the slow tests run alone."""
+    whole = config.args_source != pytest.Config.ArgsSource.ARGS
+    return min(os.cpu_count() or 1, 4) if whole and config.option.markexpr == "not slow" else 0
+
+
 def program_among(*names):
     if program := next(filter(None, map(shutil.which, names)), None):
         return program
