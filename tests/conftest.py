@@ -7,6 +7,7 @@ import pytest
 
 # So that what is tested does not depend on the clock. test_compiled.py holds the interpreter to it.
 os.environ.setdefault("RATERWISE_COMPILE", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle ones would spin beside other tests.
 
 
 def pytest_xdist_auto_num_workers(config):

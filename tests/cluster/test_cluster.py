@@ -31,6 +31,10 @@ def client():
         yield client
 
 
+def slow(*values):
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 def parts(folder, ratings, suffix="parquet"):
     folder.mkdir()
     for number, part in enumerate(ratings.iter_slices(len(ratings) // 3 + 1)):
@@ -56,8 +60,9 @@ def assert_same(here, there):
 @pytest.mark.parametrize(
     "method",
     [
-        *("auto", "majority", "one-coin", "dawid-skene", "gold-weighted", "gkm", "kos"),
-        *("ratio-of-eigenvectors", "eigenvectors-of-ratio", "bwa", "wawa"),
+        *("auto", "majority", "dawid-skene", "kos"),
+        *slow("one-coin", "gold-weighted", "gkm", "bwa", "wawa"),
+        *slow("ratio-of-eigenvectors", "eigenvectors-of-ratio"),
     ],
 )
 def test_classes(client, tmp_path, method):
@@ -98,7 +103,7 @@ def boxes():
     return ratings, truth.head(9)
 
 
-@pytest.mark.parametrize("crowd", [lists_of_tags, comparisons, boxes])
+@pytest.mark.parametrize("crowd", [comparisons, *slow(lists_of_tags, boxes)])
 def test_tags_and_comparisons(client, tmp_path, crowd):
     ratings, gold = crowd()
     folder = parts(tmp_path / "in", ratings)
@@ -147,6 +152,7 @@ def test_what_cannot_run_there_says_so(client, tmp_path):
         rw.aggregate(parts(tmp_path / "in", CROWD.ratings), gold={"x": "a"}, client=client)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "kos"])
 def test_a_worker_is_killed_midway(client, tmp_path, method):
     folder, killed = parts(tmp_path / "in", CROWD.ratings), []

@@ -80,6 +80,7 @@ class Polygons(Parts):
     view = ShapeView
     part = "polygon"
     shape = regions.POLYGON
+    distance_cost = 256
 
     @classmethod
     def repaired(cls, parts: pl.DataFrame, checks: Checks) -> pl.DataFrame:
