@@ -202,3 +202,10 @@ def test_dask_knows_the_size_of_what_workers_hold():
 
     table = read(rw.simulate.crowd(2000, 10, seed=0).ratings)
     assert sizeof(table) >= sizeof(table.rows) == table.rows.estimated_size() > 10_000
+
+
+def test_fewer_items_than_shards_and_more_classes_than_labels(client, tmp_path):
+    ratings = pl.DataFrame({"item": "a", "rater": ["x", "y", "z"], "label": [299, 299, 3]})
+    folder, classes = parts(tmp_path / "in", ratings), range(300)
+    for on in (None, client):
+        assert rw.aggregate(folder, "majority", classes=classes, client=on).items[0, "label"] == 299

@@ -115,10 +115,9 @@ def _deal(
     """
     table, types = file[0], survey.table.rows.schema
     raters, labels = (values.cast(types[name]) for name, values in table.codebook.values.items())
-    rater_code = pl.Series(narrowed(positions(raters, survey.raters), len(survey.raters)))
+    rater_code = pl.Series(narrowed(positions(raters, survey.raters)))
     if label_code is not None:
-        own = label_code[positions(labels, survey.spellings["label"])]
-        labels = pl.Series(narrowed(own, len(label_code)))
+        labels = pl.Series(narrowed(label_code[positions(labels, survey.spellings["label"])]))
     item, rater, label = table.rows.get_columns()
     item = item.cast(types["item"])
     rows = pl.DataFrame({"item": item, "rater": rater_code[rater], "label": labels[label]})
@@ -131,14 +130,13 @@ def _deal(
 def _count_shards(n_rows: int, threads: int) -> int:
     """As few as give each thread the same number, since every shard costs a task at each step."""
     threads = min(max(threads, 1), 1 + 8 * n_rows // _SHARD_ROWS)
-    return int(
-        np.clip(threads * ceil(n_rows / threads / _SHARD_ROWS), _FEWEST_SHARDS, _MOST_SHARDS)
-    )
+    even = threads * ceil(n_rows / threads / _SHARD_ROWS)
+    return min(max(even, _FEWEST_SHARDS), _MOST_SHARDS)
 
 
 def _code(scheme: Scheme | None, *pieces: pl.DataFrame) -> Coded:
     """With a scheme, the shard reads its labels itself."""
-    rows = pl.concat(pieces)
+    rows = _stack(pieces)
     (item, items), rater = encode(rows["item"]), rows["rater"].to_numpy()
     if scheme is None:
         return Coded.of(item, rater, rows["label"].to_numpy(), items)
@@ -158,14 +156,10 @@ def _part(grouped: Grouped, field: int, index: int) -> Any:
 
 def _grouped(shards: Workers, *facts: Any) -> tuple[Blocks, Grouped]:
     """`Coded.grouped` for all the shards together."""
-    client, groups = (
-        shards.client,
-        shards.map(partial(Coded.grouped, threads=1, least=_SHARD_ROWS), *facts),
-    )
-    outlines = list(shards.each(_outline, groups))
-    places = [
-        (own, n) for own, seen in zip(groups.parts, outlines, strict=True) for n in seen.parts
-    ]
+    groups = shards.map(partial(Coded.grouped, threads=1, least=_SHARD_ROWS), *facts)
+    client, outlines = shards.client, list(shards.each(_outline, groups))
+    both = zip(groups.parts, outlines, strict=True)
+    places = [(own, n) for own, outline in both for n in outline.parts]
     parts, ids = (
         [client.submit(_part, own, f, n, pure=False) for own, n in places] for f in (0, 1)
     )

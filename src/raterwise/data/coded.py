@@ -72,7 +72,7 @@ class Coded:
         item, rater, label = item[filled], rater[filled], label[filled]
         rated = np.zeros(len(items), bool)
         rated[item] = True
-        recode(item, np.cumsum(rated, dtype=np.int32) - 1)
+        item = recode(item, np.cumsum(rated, dtype=np.int32) - 1)
         blanks = len(filled) - len(item)
         return cls(item, rater, label, items.filter(rated), items.filter(~rated), blanks)
 

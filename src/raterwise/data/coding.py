@@ -6,7 +6,7 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from raterwise.data.sorting import in_order, sort_order, strict_order
+from raterwise.data.sorting import in_order, strict_order
 from raterwise.engine.blocks import Array
 from raterwise.engine.compiled import kernel
 from raterwise.engine.prefetch import AHEAD, prefetch
@@ -71,7 +71,7 @@ class Coder:
 
     def add(self, values: pl.Series) -> pl.Series:
         """The code of each value, and null for null."""
-        codes = pl.Series(narrowed(self.codes(values, own=True), self._seen))
+        codes = pl.Series(narrowed(self.codes(values, own=True)))
         return blanked(codes, values.is_null()) if values.has_nulls() else codes
 
     def codes(self, values: pl.Series, own: bool = False) -> Array:
@@ -118,9 +118,6 @@ def encode(column: pl.Series) -> tuple[Array, pl.Series]:
     coder = Coder()
     codes = coder.codes(column)
     values = pl.concat(coder.found, rechunk=True)
-    if len(values) < _FEW:
-        order = sort_order(values)
-        return recode(codes, _ranks(order.to_numpy())), values[order]
     if found := _ranked(values):
         return recode(codes, found[0]), found[1]
     values = in_order(values)
@@ -129,9 +126,10 @@ def encode(column: pl.Series) -> tuple[Array, pl.Series]:
 
 def _ranked(values: pl.Series) -> tuple[Array, pl.Series] | None:
     """`encode`, if the values are distinct and their order is quickly found."""
-    if (order := strict_order(values)) is None:
+    order = strict_order(values)
+    if order is None:
         return None
-    return _ranks(order), _copied(values[order])
+    return _ranks(order), _copied(values[order]) if len(values) > _FEW else values[order]
 
 
 def _ranks(order: Array) -> Array:
@@ -152,7 +150,7 @@ def encode_used(codes: pl.Series, values: pl.Series) -> tuple[Array, pl.Series]:
         used[chunk] = True
     values = (values if used.all() else values.filter(used)).rechunk()
     code, values = _ranked(values) or encode(values)
-    new = narrowed(np.zeros(len(used), np.int8), len(values))
+    new = np.zeros(len(used), narrowed(code).dtype)
     new[used] = code
     return looked_up(new, chunks), values
 
@@ -179,18 +177,20 @@ def looked_up(table: Array, codes: Sequence[Array], out: Array | None = None) ->
 
 
 def recode(codes: Array, new: Array) -> Array:
-    """Replace each code c by `new[c]`, in place."""
-    return looked_up(new.astype(codes.dtype, copy=False), [codes], codes)
+    """Each code c as `new[c]`: in place, if the type of the codes can hold that."""
+    wide = np.promote_types(codes.dtype, narrowed(new).dtype)
+    return looked_up(new.astype(wide, copy=False), [codes], codes if wide == codes.dtype else None)
 
 
-def narrowed(codes: Array, size: int) -> Array:
-    """Codes from -1 to `size`, in the narrowest type that holds them."""
-    return codes.astype(np.min_scalar_type(-size - 1))
+def narrowed(codes: Array) -> Array:
+    """Codes, of which any may be -1, in the narrowest type that holds them."""
+    return codes.astype(np.min_scalar_type(-int(codes.max(initial=0)) - 1), copy=False)
 
 
 def counts(codes: Array) -> Array:
-    """How often each code occurs. `np.bincount` would first widen them all."""
-    size = int(codes.max()) + 1 if len(codes) else 0
+    """How often each code occurs. `np.bincount` is slow on a few codes, and widens them first."""
+    if (size := int(codes.max()) + 1 if len(codes) else 0) <= 8:
+        return np.array([np.count_nonzero(codes == code) for code in range(size)], np.int64)
     parts = np.array_split(codes, 1 + len(codes) // max(_CHUNK, 8 * size))
     return np.sum([np.bincount(part, minlength=size) for part in parts], axis=0)
 

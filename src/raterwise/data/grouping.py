@@ -30,18 +30,10 @@ class _Keys(NamedTuple):
     these, which have the bits of a rater and a label."""
 
 
-def _sorted_keys(
-    item: Ints,
-    rater: Ints,
-    label: Ints,
-    rank: Ints,
-    n_items: int,
-    n_raters: int,
-    threads: int | None,
-) -> _Keys:
+def _sorted_keys(item: Ints, rater: Ints, label: Ints, rank: Ints, threads: int | None) -> _Keys:
     """One sort of whole numbers puts all in order, and far sooner than a counting sort by item."""
     rater_shift = (len(rank) - 1).bit_length()
-    item_shift = rater_shift + (n_raters - 1).bit_length()
+    item_shift = rater_shift + int(rater.max()).bit_length()
     keys, answers = np.empty(len(item), np.int64), np.empty(0, np.int64)
     chunks = [slice(row, row + _CHUNK) for row in range(0, len(keys), _CHUNK)]
 
@@ -52,7 +44,7 @@ def _sorted_keys(
         keys[rows] |= item[rows].astype(np.int64) << item_shift
 
     list(in_parallel(put_answers, chunks, threads))
-    if (n_items - 1).bit_length() + item_shift > _KEY_BITS:
+    if int(item.max()).bit_length() + item_shift > _KEY_BITS:
         keys[:], distinct = encode(pl.Series(keys))
         answers, item_shift = distinct.to_numpy(writable=True), len(distinct).bit_length()
     list(in_parallel(put_items, chunks, threads))
@@ -75,9 +67,8 @@ def _share_votes(rows: _Keys, block: Block, share: bool) -> int:
     out = repeats = low = 0
     while low < len(keys):
         item, end = keys[low] >> item_shift, low + 1
-        while end < len(keys) and (block.rater[end] == block.rater[low]) & (
-            keys[end] >> item_shift == item
-        ):
+        rater = block.rater[low]
+        while end < len(keys) and (block.rater[end] == rater) & (keys[end] >> item_shift == item):
             end += 1
         given = end - low if share else 1
         repeats += given - 1
@@ -85,7 +76,7 @@ def _share_votes(rows: _Keys, block: Block, share: bool) -> int:
             same = low + 1
             while same < end and keys[same] == keys[low]:
                 same += 1
-            block.rater[out], block.label[out] = block.rater[low], block.label[low]
+            block.rater[out], block.label[out] = rater, block.label[low]
             block.weight[out] = same - low if given == 1 else (same - low) / given
             out, low = out + 1, same
         block.start[item - first + 1] = out
@@ -155,7 +146,9 @@ def group(
     Each of the `n_items` items occurs. `n_classes` only sizes the blocks: pass 0 for labels that
     will become numbers. So does `least`.
     """
-    rows = _sorted_keys(item, rater, label, rank, n_items, n_raters, threads)
+    if not n_items:
+        return [], 0
+    rows = _sorted_keys(item, rater, label, rank, threads)
     keys, shift = rows.keys, rows.item_shift
     cuts = _cuts(len(keys), n_items, lambda at: keys[at] >> shift, n_raters, n_classes, least)
     ends = np.append(np.searchsorted(keys, cuts[:-1] << shift), len(keys))
@@ -169,11 +162,10 @@ def group(
         block = Block(start, raters, labels, weights, gold)
         repeats, size = _share_votes(rows._replace(keys=own), block, share), start[-1]
         # The keys are done with, and their memory takes the raters and the labels.
-        raters, labels = np.stack(
-            [raters[:size], labels[:size]], out=own[:size].view(np.int32).reshape(2, -1)
-        )
+        kept = own[:size].view(np.int32).reshape(2, -1)
+        kept[0], kept[1] = raters[:size], labels[:size]
         weights = ones if size == len(own) and not repeats else weights
-        return Block(start, raters, labels, weights[:size], gold), repeats
+        return Block(start, kept[0], kept[1], weights[:size], gold), repeats
 
     done = list(in_parallel(finish, range(len(cuts) - 1), threads))
     return [block for block, _ in done], sum(repeats for _, repeats in done)

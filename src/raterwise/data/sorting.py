@@ -6,7 +6,7 @@ import polars as pl
 from raterwise.engine.blocks import Array, Bools, Ints
 from raterwise.engine.compiled import kernel
 
-_MANY, _LONGEST = 20_000, 100
+_MANY, _LONGEST = 5000, 100
 """So many texts of at most so many bytes are sorted as numbers."""
 
 
@@ -40,13 +40,15 @@ def in_order(values: pl.Series) -> pl.Series:
 
 
 def strict_order(values: pl.Series) -> Array | None:
-    """`sort_order` by a sort of numbers, if that all but settles it and no two values are equal."""
-    if len(values) < _MANY or values.has_nulls():
+    """`sort_order`, if no two values are equal, and they are few or can be sorted as numbers."""
+    if values.has_nulls() or not (values.dtype == pl.String or values.dtype.is_integer()):
         return None
+    if len(values) < _MANY:
+        return sort_order(values).to_numpy() if len(set(values.to_list())) == len(values) else None
     if (numbers := values if values.dtype.is_integer() else _whole_numbers(values)) is not None:
         order = numbers.arg_sort()
         return order.to_numpy() if np.diff(numbers[order]).all() else None
-    if values.dtype != pl.String or (sizes := values.str.len_bytes().to_numpy()).max() > _LONGEST:
+    if (sizes := values.str.len_bytes().to_numpy()).max() > _LONGEST:
         return None
     keys, row_bits = _keys(values, sizes)
     keys.sort()

@@ -208,15 +208,17 @@ def likely(columns: Sequence[str], role: str) -> list[str]:
     return [name for group in usual(columns, role) for name in group]
 
 
-def find(columns: Sequence[str], role: str, name: str | None, where: str) -> str | None:
+def find(
+    columns: Sequence[str], role: str, name: str | None, where: str, fix: str = ""
+) -> str | None:
     """The column for a role: the one that the user named, or else the likeliest."""
     if name is not None:
         return given(columns, name, role, where)
     if not (groups := usual(columns, role)):
         return None
     if len(groups[0]) > 1:
-        either = examples(groups[0], 6)
-        raise InputError(f"in {where}, the {role} could be any of {either}: choose with --{role}")
+        either, fix = examples(groups[0], 6), fix or f"choose with --{role}"
+        raise InputError(f"in {where}, the {role} could be any of {either}: {fix}")
     return groups[0][0]
 
 

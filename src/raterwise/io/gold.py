@@ -142,13 +142,8 @@ def _read_pairs(document: Document, options: ReadOptions, left: str, right: str)
 def _column(document: Document, names: list[str], name: str | None, role: str) -> str | None:
     if name and (column := columns.spelled(names, name)):
         return column
-    groups = columns.usual(names, role)
-    if groups and len(groups[0]) > 1:
-        raise InputError(
-            f"in the gold {document.name}, any of {examples(groups[0], 6)} could be the "
-            f"{role}: name the columns item and label"
-        )
-    return groups[0][0] if groups else None
+    fix = "name the columns item and label"
+    return columns.find(names, role, None, f"the gold {document.name}", fix)
 
 
 def _two_columns(document: Document, item: str | None, label: str | None) -> pl.DataFrame:

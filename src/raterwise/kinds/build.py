@@ -70,10 +70,8 @@ def assemble(
     if known is not None:
         unused = known.left_out + Counter({"matching no item": len(known.item) - tally["matched"]})
         origin = replace(origin, gold_left_out=dict(unused), notes=notes + known.notes)
-    items, about = PerBlock(grouped.ids), table.about
-    return Ratings(
-        blocks, items, raters, kind, tally["items"], grouped.unrated, None, origin, about
-    )
+    items, unrated = PerBlock(grouped.ids), grouped.unrated
+    return Ratings(blocks, items, raters, kind, tally["items"], unrated, None, origin, table.about)
 
 
 def build(
@@ -100,7 +98,8 @@ def build(
     (item, items), (rater, raters), (label, spellings) = columns
     labels = scheme.labels(spellings, counts(label))
     labels = replace(labels, notes=labels.notes + lookalikes(items, "item"))
-    coded = Coded.of(item, rater, recode(label, labels.code), items)
+    label = recode(label, labels.code)
+    coded = Coded.of(item, rater, label, items)
 
     sureness = None
 
