@@ -54,8 +54,8 @@ def _fill(
     table, record, behind, spread = out
     n_raters, n_classes, n_states = counts.shape
     subtypes = n_states // n_classes
-    work, matrix = np.empty((5, n_classes)), np.empty((n_classes, n_classes))
-    seen, said, mix, goal, lean = work[0], work[1], work[2], work[3], work[4]
+    seen, said, mix = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
+    goal, lean, matrix = np.empty(n_classes), np.empty(n_classes), np.empty((n_classes, n_classes))
     for j in range(n_raters):
         hits = answers = due = variance = unseen = 0.0
         for a in range(n_classes):
