@@ -57,17 +57,18 @@ def script() -> None:
     gc.set_threshold(500_000)  # Collecting among the imports' objects takes a tenth of a short run.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    succeeded = False
+    may_leave = False
 
     @atexit.register  # It runs after those of everything that the command imports.
     def leave() -> None:
         """Without freeing every object one by one, which takes another twentieth."""
-        if succeeded:
+        if may_leave:
             sys.stdout.flush()
             os._exit(0)
 
     try:
         main()
     except SystemExit as end:
-        succeeded = not end.code
+        # A judge may be the user's own function, with files that only a full exit would close.
+        may_leave = not end.code and sys.argv[1:3] != ["campaign", "run"]
         raise

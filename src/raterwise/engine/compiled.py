@@ -34,7 +34,7 @@ _TINY_BYTES, _MEDIUM_BYTES, _LARGE_BYTES = 50_000, 250_000, 1_500_000
 @dataclass
 class _Run:
     compiles_all: bool = os.environ.get("RATERWISE_COMPILE") == "1"
-    tiny_seconds: float = 0.05
+    tiny_seconds: float = 0.07
     """What is left of the time in which tiny calls are interpreted without even importing numba."""
 
 
@@ -101,6 +101,7 @@ class Kernel:
 
     def _allowance(self, size: int) -> float:
         """The seconds that the interpreter may take over a call on so many bytes."""
+        # Kernels take from 0.1 s to 1 s to compile, in step with their length.
         compiling = 0.2 + len(self.function.__code__.co_code) / 2500
         if not _run.compiles_all and size < _TINY_BYTES and _run.tiny_seconds > 0:
             return compiling
