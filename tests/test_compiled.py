@@ -108,6 +108,11 @@ def test_a_kernel_is_compiled_once_that_pays(tmp_path, runs):
     assert said == runs
 
 
+def test_a_medium_input_is_compiled_for_when_one_process_reads_it_again(tmp_path):
+    again = "compiled.begin_job()\ntotal(np.ones(int(size)))\nprint(len(total.compiled.signatures))"
+    assert run(tmp_path, "50000 0", SUMMING + again, always="").split() == ["0", "1"]
+
+
 def _wrap(values):
     values[0] = 5
     values[1] = values[1] * 1_000_000

@@ -36,6 +36,7 @@ class _Run:
     compiles_all: bool = os.environ.get("RATERWISE_COMPILE") == "1"
     tiny_seconds: float = 0.07
     """What is left of the time in which tiny calls are interpreted without even importing numba."""
+    jobs: int = 0
 
 
 _run = _Run()
@@ -46,6 +47,11 @@ _one_at_a_time = threading.Lock()
 def compile_from_now_on() -> None:
     """For a process that will run for long, and would rather wait now than pause later."""
     _run.compiles_all = True
+
+
+def begin_job() -> None:
+    """An input is being read. If a medium one was worked on before, it has come a second time."""
+    _run.jobs += 1
 
 
 class _Use(NamedTuple):
@@ -63,7 +69,9 @@ class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
         self.function = function
-        self._seconds, self._sizes = 0.0, set[int]()
+        self._seconds = 0.0
+        self._sizes: dict[int, int] = {}
+        """Of its medium calls, each with the job that first made one."""
         self._interpreters = INTERPRETERS
         """Those still worth trying."""
 
@@ -95,7 +103,7 @@ class Kernel:
 
     def _save_use(self, path: Path, earlier: _Use) -> None:
         seconds = earlier.seconds + self._seconds if self._interpreters else inf
-        use = _Use(seconds, [*self._sizes.union(earlier.sizes)])
+        use = _Use(seconds, list({*self._sizes, *earlier.sizes}))
         with suppress(OSError):
             path.write_text(json.dumps(use))
 
@@ -106,10 +114,9 @@ class Kernel:
         if not _run.compiles_all and size < _TINY_BYTES and _run.tiny_seconds > 0:
             return compiling
         earlier, _run.tiny_seconds = self._earlier, 0
-        if size > _LARGE_BYTES or size in earlier.sizes:
+        again = size > _MEDIUM_BYTES and self._sizes.setdefault(size, _run.jobs) < _run.jobs
+        if size > _LARGE_BYTES or again or size in earlier.sizes:
             compile_from_now_on()
-        elif size > _MEDIUM_BYTES:
-            self._sizes.add(size)
         return 0 if _run.compiles_all else compiling - earlier.seconds - self._seconds
 
     def __call__(self, *args: Any) -> Any:

@@ -13,6 +13,7 @@ from raterwise import io, progress
 from raterwise.data import ratings as data
 from raterwise.data.coding import Coder
 from raterwise.engine.blocks import Array, Ints
+from raterwise.engine.compiled import begin_job
 from raterwise.errors import InputError
 from raterwise.io.gold import sources
 from raterwise.io.sources import is_paths
@@ -122,6 +123,7 @@ class Request(NamedTuple):
                     "give it to Ratings.read"
                 )
             return source, "polars"
+        begin_job()
         known = self.gold(gold)
         progress.say("Reading the ratings")
         table = io.read(source, self.options, Coder)
