@@ -28,7 +28,7 @@ MOST_RATINGS_OF_AN_ITEM = 500
 _LEAST_SHARED = 10
 _LEAST_PAIRS_COMPARED = 200_000
 """Beyond this and one for every twenty ratings, each rater's items are sampled."""
-_MOST_DENSE = 200
+_RANDOM_PAIRS, _MOST_DENSE = 4000, 200
 _CLOSER = 3.5
 """Copies differ this many times less than independent raters would."""
 _LEAST_FURTHER = 0.05
@@ -114,13 +114,22 @@ def _compare(
     return looked, key, distance(block.label.take(n), block.label.take(m))
 
 
-def _survey(block: Block, distance: Distance) -> tuple[Any, ...]:
-    """The pairs of ratings that share an item; a count of random pairs, and their distances."""
-    sizes = np.diff(block.start)
+def _survey(block: Block, distance: Distance) -> Floats:
+    """The pairs of ratings that share an item; a count of random pairs, and their distances.
+
+    Few distinct answers are all compared, so that the result does not depend on names or order.
+    """
+    sizes, total = np.diff(block.start), len(block.label)
     sizes = sizes[sizes <= MOST_RATINGS_OF_AN_ITEM]
-    a, b = block.label[np.random.default_rng(0).integers(len(block.label), size=(2, 4000))]
-    apart, share = np.asarray(distance(a, b), np.float64), len(block.label) / len(a)
-    return sizes @ (sizes - 1) / 2, len(block.label), share * apart.sum(), share * (apart @ apart)
+    answers, counts = np.unique(block.label, return_counts=True)
+    if len(answers) ** 2 <= _RANDOM_PAIRS:
+        a, b = np.indices((len(answers),) * 2).reshape(2, -1)
+        share = counts[a] * counts[b] / total
+    else:
+        drawn = np.random.default_rng(0).integers(total, size=(2, _RANDOM_PAIRS))
+        (a, b), share = np.searchsorted(counts.cumsum(), drawn, "right"), total / _RANDOM_PAIRS
+    apart = np.asarray(distance(answers[a], answers[b]), np.float64)
+    return np.array([sizes @ (sizes - 1) / 2, total, (share * apart).sum(), share * apart @ apart])
 
 
 def _off_gold(block: Block, distance: Distance, n_raters: int) -> tuple[Array, Array]:
