@@ -204,3 +204,13 @@ def test_one_stray_quote_reads_as_csv_does_or_is_refused(rows, pieces, at):
         found = rows("item,rater,label,note\n" + body)
         parsed = [[*row, "", ""] for row in csv.reader(io.StringIO(body), strict=True)]
         assert found == [(r[0], r[1], r[2] or None) for r in parsed if r[0] and r[1]]
+
+
+@pytest.mark.parametrize(("before", "after"), [("```json\n", "```\n"), ("// Batch 2\n", "# End")])
+def test_fences_and_comments_around_json(rows, before, after):
+    record = '{"item": "#1", "rater": "a", "label": "x"}\n'
+    assert rows(before + record * 2 + after) == [("#1", "a", "x")] * 2
+
+
+def test_a_nul_far_down_in_a_text_is_kept(rows):
+    assert rows("item,rater,label\n" + "1,a,x\n" * 1000 + "2,a,x\0y\n")[-1] == ("2", "a", "x\0y")

@@ -109,8 +109,9 @@ def _layout(source: Source, delimiter: str, options: ReadOptions) -> _Layout:
 def _tidy(rows: pl.DataFrame, layout: _Layout) -> pl.DataFrame:
     """Leave out what is no row, and take off the spaces that the header shows to be padding."""
     if rows.width > 1 and layout.lines:  # Files joined end to end repeat their header.
-        again = [pl.col(at).eq_missing(layout.header[int(at)] or None) for at in rows.columns]
-        rows = rows.remove(*again) if rows.select(again[0].any()).item() else rows
+        names = {at: layout.header[int(at)] or None for at in rows.columns}
+        if rows.to_series(0).eq_missing(names[rows.columns[0]]).any():
+            rows = rows.remove(pl.col(at).eq_missing(name) for at, name in names.items())
     if rows.width > 1 and "0" in rows and rows.to_series(-1).has_nulls():
         no_id = pl.col("0").str.contains(_NO_ROW).fill_null(False)
         rows = rows.remove(no_id, pl.all_horizontal(pl.exclude("0").is_null()))
@@ -131,20 +132,16 @@ def _scan(source: Source, layout: _Layout, positions: list[int]) -> Iterator[pl.
     def parse(text: bytes) -> pl.DataFrame:
         if _quotes(text) % 2 or len(text) > MOST_CELL:
             raise csv.Error("polars may take a stray quote for a long cell, and swallow rows in it")
-        # The filter on empty rows makes polars parse every column. Were it to skip some, it would
-        # pass over surplus cells and stray quotes, and shift or swallow rows unseen.
-        rows = (
-            pl.scan_csv(names + text, separator=layout.delimiter, schema=schema, null_values=[""])
-            .filter(pl.any_horizontal(pl.all().is_not_null()))
-            .select(map(str, positions))
-            # Pushing the filter down takes time and memory that grow as the square of the columns.
-            .collect(optimizations=pl.QueryOptFlags(predicate_pushdown=False))
-        )
-        rows = _tidy(rows, layout)
+        # Were polars to skip columns, it would pass over surplus cells and stray quotes, and shift
+        # or swallow rows unseen.
+        rows = pl.read_csv(names + text, separator=layout.delimiter, schema=schema, null_values="")
+        if rows.to_series(0).has_nulls():
+            rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
+        rows = _tidy(rows[:, positions], layout)
         return pl.DataFrame(map(unescaped, rows)) if b"'" in text else rows
 
     start = len("".join(layout.lines).encode()) + 3 * (source.read(3) == BOM_UTF8)
-    return in_pieces(source, parse, start, _quotes)
+    return in_pieces(source, parse, start, len(schema), _quotes)
 
 
 def _parse(

@@ -24,7 +24,8 @@ _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant={"NaN": None}.get, strict=False
 )
 _UNESCAPED = r"[\\\x00-\x1f]"
-_SPACE = re.compile(r"[\s\ufeff]*")
+_SPACE = re.compile(r"(?:[\s\ufeff]+|(?:```|//|#).*)*+")
+"""What may stand between records: also a Markdown fence or a comment."""
 
 loads = _DECODER.decode
 

@@ -1,6 +1,7 @@
 """Bytes to text, and a long text in pieces."""
 
 from codecs import iterdecode
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -56,25 +57,28 @@ def as_utf8(source: Source) -> Source:
 
 def _is_utf8(source: Source) -> bool:
     try:
-        return all("\0" not in text for text in iterdecode(blocks(source), "utf-8"))
+        deque(iterdecode(blocks(source), "utf-8"), maxlen=0)
     except UnicodeDecodeError:
         return False
+    return b"\0" not in source.read(4096)
 
 
 def in_pieces(
     source: Source,
     parse: Callable[[bytes], T],
     start: int = 0,
+    width: int = 1,
     count_quotes: Callable[[bytes], int] = lambda _: 0,
 ) -> Iterator[T]:
-    """Parse a file from `start` in pieces of whole lines, each while the one before is in use.
+    """Parse `width` columns from `start` on, in pieces of whole lines, each while one is in use.
 
     A piece goes on while a quote is open, until it is longer than a cell may be.
     """
+    size = min(PIECE * (1 + width // 500), MOST_CELL // 2)  # Each column costs in every piece.
     with source.open() as stream, ThreadPoolExecutor(1) as thread:
 
         def parse_next() -> T:
-            end, lines = stream.tell() + MOST_CELL, [stream.read(PIECE)]
+            end, lines = stream.tell() + MOST_CELL, [stream.read(size)]
             quotes = count_quotes(lines[0])
             while line := stream.readline(MOST_CELL):
                 lines.append(line)
