@@ -12,7 +12,8 @@ from raterwise.errors import InputError
 def command(output: Path, seed: int) -> None:
     """Run the main job on simulated ratings, whose truth is known."""
     with terminal.showing_progress():
-        from raterwise import Ratings, aggregate, simulate
+        from raterwise import aggregate, simulate
+        from raterwise.engine.compiled import expect_no_repeat
         from raterwise.io.write import protect
         from raterwise.results.outputs import write_files
 
@@ -22,8 +23,8 @@ def command(output: Path, seed: int) -> None:
         crowd = simulate.crowd(
             2000, 60, classes=tones, random=0.25, adversaries=0.15, exponent=3.5, seed=seed
         )
-        ratings = Ratings.read(crowd.ratings)
-        result, vote = (aggregate(ratings, method) for method in ("auto", "majority"))
+        expect_no_repeat()
+        result, vote = (aggregate(crowd.ratings, method) for method in ("auto", "majority"))
         tables = {"simulated-ratings.csv": crowd.ratings, "simulated-truth.csv": crowd.truth}
         protect([output / name for name in (*tables, "report.html")], [])
         written = [*result.write(output), result.report(output / "report.html")]

@@ -37,6 +37,7 @@ class _Run:
     tiny_seconds: float = 0.07
     """What is left of the time in which tiny calls are interpreted without even importing numba."""
     jobs: int = 0
+    may_recur: bool = True
 
 
 _run = _Run()
@@ -52,6 +53,11 @@ def compile_from_now_on() -> None:
 def begin_job() -> None:
     """An input is being read. If a medium one was worked on before, it has come a second time."""
     _run.jobs += 1
+
+
+def expect_no_repeat() -> None:
+    """For an input that nobody will keep working on, even if it comes a second time."""
+    _run.may_recur = False
 
 
 class _Use(NamedTuple):
@@ -114,8 +120,9 @@ class Kernel:
         if not _run.compiles_all and size < _TINY_BYTES and _run.tiny_seconds > 0:
             return compiling
         earlier, _run.tiny_seconds = self._earlier, 0
-        again = size > _MEDIUM_BYTES and self._sizes.setdefault(size, _run.jobs) < _run.jobs
-        if size > _LARGE_BYTES or again or size in earlier.sizes:
+        medium = size > _MEDIUM_BYTES and _run.may_recur
+        again = medium and self._sizes.setdefault(size, _run.jobs) < _run.jobs
+        if size > _LARGE_BYTES or again or (medium and size in earlier.sizes):
             compile_from_now_on()
         return 0 if _run.compiles_all else compiling - earlier.seconds - self._seconds
 
