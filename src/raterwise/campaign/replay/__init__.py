@@ -18,6 +18,7 @@ from raterwise.campaign.replay.recording import Recording
 from raterwise.data.coding import positions
 from raterwise.data.labels import numbers
 from raterwise.data.trusted import trusted_ids
+from raterwise.engine.compiled import compile_from_now_on
 from raterwise.errors import InputError, examples
 from raterwise.kinds.build import build
 from raterwise.results.reading import ReadKeywords, Request, takes_reading
@@ -27,6 +28,8 @@ __all__ = ["Replay", "replay"]
 MOST_RATINGS = 50_000
 _SHARES = (0.1, 0.15, 0.2, 0.25, 0.35, 0.5, 0.75)
 _RATINGS_FOR_ALL_RUNS, _MOST_RUNS = 16_000, 5
+_MOST_INTERPRETED = 2000
+"""Past this many ratings in all runs of all policies, compiling at once is the quicker way."""
 
 
 @takes_reading
@@ -83,6 +86,8 @@ def replay(
         raise InputError("every rating is the same, so there is nothing to choose between")
     budgets = sorted({min(budget, price) for budget in budgets}) if budgets else _budgets(record)
     runs = runs or int(np.clip(_RATINGS_FOR_ALL_RUNS // total, 1, _MOST_RUNS))
+    if total * runs * len(chosen) > _MOST_INTERPRETED:
+        compile_from_now_on()
 
     def scored(bought: list[Recording]) -> list[float]:
         if not all(len(part.value) for part in bought):
