@@ -19,11 +19,12 @@ from benchmarks import savings
 from benchmarks.common import print_table
 from raterwise.campaign.policies.adaptive import blocs, planner
 from raterwise.campaign.replay.recording import Recording
-from raterwise.kinds.numbers import online
+from raterwise.kinds.classes import online as classes
+from raterwise.kinds.numbers import online as numbers
 
 CROWDS = (*savings.EIGHT, "music_genre", "sp", "zencrowd_us", "web")
 JUDGES = ("cebab_aspects", "cebab_stars", "framing", "llmbar", "triviaqa_judges", "llmjudge")
-MOST_RATINGS, RUNS = 5000, 2
+MOST_RATINGS, RUNS = 5000, 4
 
 
 class Variant(NamedTuple):
@@ -35,15 +36,15 @@ class Variant(NamedTuple):
 PARTS = {
     "The first ratings by lot": Variant("CB", (planner, "_SURVEYED", 0.0)),
     "A small panel's lots": Variant("J", (planner, "_PANEL_BY_LOT", 0.0)),
-    "Second thoughts": Variant("T", (planner, "_SECOND_THOUGHTS", 0.0)),
-    "Comparing raters on the item": Variant("C", (planner, "_CANDIDATES", 1)),
+    "Drawing raters' skills": Variant("CBTN", (planner, "_EXPLORED", 0.0)),
+    "The error rate in the gain": Variant("CJT", (classes, "_FOR_LABELS", 0.0)),
+    "Comparing raters on the item": Variant("CN", (planner, "_CANDIDATES", 1)),
     "Early second ratings": Variant("C", (planner, "_EARLY", 0.0)),
-    "Yielding on stubborn items": Variant("C", (planner, "_STUBBORN", 0.0)),
     "Blocs": Variant("B", (blocs, "_is_bloc", lambda *_: False)),
     "Audits": Variant("L", (planner, "_AUDITED", 0.0)),
     "The alarm on careless raters": Variant("L", (planner, "_ALARMED", 100.0)),
     "Gold as tests": Variant("G", (planner, "_TESTED", 0.0)),
-    "Counting a bias as noise": Variant("N", (online, "_MOST_BIAS", 0.0)),
+    "Counting a bias as noise": Variant("N", (numbers, "_BIAS_AS_NOISE", 0.0)),
 }
 
 
@@ -81,13 +82,13 @@ def scores(group: list[Recording], share: float, policy: str, seed: int) -> np.n
 
 def columns(folder: Path) -> dict[str, Callable[[str, int], float]]:
     """For each column, the score of a policy with a seed."""
-    crowds, judges, numbers = (
+    crowds, judges, scales = (
         [savings.record(folder, name, MOST_RATINGS) for name in names]
         for names in (CROWDS, JUDGES, savings.NUMBERS)
     )
     together = [savings.erring_together(*bloc) for bloc in savings.BLOCS]
     typed = [savings.specialists(*shape) for shape in savings.SPECIALISTS]
-    whole = np.array([recording.score(recording.fit()) for recording in numbers])
+    whole = np.array([recording.score(recording.fit()) for recording in scales])
     return {
         "Crowds": lambda *run: scores(crowds, 0.25, *run).mean(),
         "Judges": lambda *run: scores(judges, 0.35, *run).mean(),
@@ -95,7 +96,7 @@ def columns(folder: Path) -> dict[str, Callable[[str, int], float]]:
         "Lapse": partial(simulated, [0.99] + [0.8] * 7, [0.5] + [0.8] * 7, 0),
         "Types": lambda *run: scores(typed, 0.25, *run).mean(),
         "Gold": partial(simulated, *[[0.9] * 3 + [0.3] * 5] * 2, 30),
-        "Numbers": lambda *run: 100 * (scores(numbers, 0.35, *run) / whole).mean(),
+        "Numbers": lambda *run: 100 * (scores(scales, 0.35, *run) / whole).mean(),
     }
 
 

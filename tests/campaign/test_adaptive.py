@@ -61,7 +61,8 @@ def test_without_a_budget_it_stops_at_the_confidence_asked_for(target):
     crowd = Crowd([0.8] * 15)
     campaign = crowd.campaign(policy=Adaptive(confidence=target))
     per_item = np.bincount([a.item for a in crowd.work(campaign, n=3)])
-    assert (campaign.result().items["confidence"] >= target - 0.01).mean() > 0.97
+    confidence = campaign.result().items.sort("item")["confidence"].to_numpy()
+    assert (confidence[per_item < 15] >= target - 0.01).mean() > 0.99  # The rest had every rater.
     assert crowd.score(campaign) >= target - 0.02
     assert per_item.mean() < 8 and per_item.max() >= 2 * np.median(per_item)
 
@@ -225,6 +226,24 @@ def test_on_a_scale_it_prefers_the_steady_raters_even_if_biased():
     assert (raters[300:] < 4).mean() > 0.5  # By lot it is 0.4.
     assert error < 0.8 * by_lot
     assert len(play(policy=Adaptive(margin=1.0))[0]) < len(play(policy=Adaptive(margin=0.3))[0])
+
+
+def test_a_scale_far_wider_than_the_items_does_not_leave_the_budget_unspent():
+    rng = np.random.default_rng(0)
+    labels = rng.uniform(30, 200, (30, 1)) + rng.normal(0, 10, (30, 40))
+    campaign = rw.Campaign(range(30), range(40), scale=(0, 100_000), budget=600)
+    while batch := campaign.ask(5):
+        for assignment in batch:
+            campaign.tell(*assignment, max(labels[assignment], 0))
+    assert campaign.status().spent == 600
+
+
+def test_among_equal_raters_few_disputes_are_left_tied():
+    crowd = Crowd([0.8] * 3, items=1000, classes=10)
+    crowd.work(campaign := crowd.campaign(budget=1500))
+    said = campaign.ratings().group_by("item").agg(pl.len(), pl.col("label").n_unique())
+    assert len(said.filter(len=2, label=2)) < 0.1 * len(said.filter(len=3))
+    assert len(said.filter(len=3, label=1)) < 0.25 * len(said.filter(len=3))
 
 
 @pytest.mark.parametrize("labels", [{"scale": (0, 1)}, {"classes": [0, 1]}])

@@ -92,7 +92,7 @@ def test_comparisons_spend_the_budget_and_show_either_side_first(policy):
     assert 30 < sum(a.item[0] < a.item[1] for a in asked) < 70
 
 
-def test_chosen_pairs_rank_better_than_random_ones():
+def test_chosen_pairs_rank_as_well_as_random_ones_with_a_third_fewer():
     def correlation(policy, budget, seed):
         scores = np.random.default_rng(seed).normal(0, 2, 60)
         campaign = rw.Campaign(range(60), range(8), pairs=True, budget=budget, policy=policy)
@@ -100,7 +100,7 @@ def test_chosen_pairs_rank_better_than_random_ones():
         return spearmanr(campaign.result().items.sort("item")["label"], scores).statistic
 
     assert (
-        sum(correlation("adaptive", 600, s) - correlation("random", 750, s) for s in range(4)) > 0
+        sum(correlation("adaptive", 600, s) - correlation("random", 900, s) for s in range(6)) > 0
     )
 
 

@@ -23,13 +23,16 @@ def panel(items=600, **options):
 
 @pytest.mark.parametrize("at_once", [1, 500])
 def test_the_expert_is_final_and_gets_the_items_that_the_judges_would_miss(at_once):
-    crowd, campaign = panel(budget=150)
-    theirs = [a.item for a in crowd.work(campaign, n=at_once) if a.rater == EXPERT]
-    result = campaign.result()
-    labels = result.items.sort("item")["label"].to_numpy()
-    assert len(theirs) == 150 and (labels == crowd.truth)[theirs].all()
-    assert result.raters.filter(rater=EXPERT)["flag"].item() is None
-    assert crowd.score(campaign) > 0.95  # By lot, the best judge alone would give 0.925.
+    scores = []
+    for seed in range(3):
+        crowd, campaign = panel(budget=150, seed=seed)
+        theirs = [a.item for a in crowd.work(campaign, n=at_once) if a.rater == EXPERT]
+        result = campaign.result()
+        labels = result.items.sort("item")["label"].to_numpy()
+        assert len(theirs) == 150 and (labels == crowd.truth)[theirs].all()
+        assert result.raters.filter(rater=EXPERT)["flag"].item() is None
+        scores.append(crowd.score(campaign))
+    assert np.mean(scores) > 0.95  # By lot, the best judge alone would give 0.925.
 
 
 def test_an_expert_who_comes_first_gets_the_random_share_and_then_waits():

@@ -1,11 +1,13 @@
 """Classes, one answer at a time: Bayes' rule between two fits, and what one more answer is worth.
 
-With class probabilities p, and a rater who answers a to class k with probability M[k, a], the Brier
-score is expected to fall by
+With class probabilities p, and a rater who answers a to class k with probability M[k, a], one
+answer is expected to take off
 
-    Σ_a Σ_k (p_k · M[k, a])² / Σ_k p_k · M[k, a]  −  Σ_k p_k².
+    the Brier score    Σ_a Σ_k (p_k · M[k, a])² / Σ_k p_k · M[k, a]  −  Σ_k p_k²
+    the error rate     Σ_a max_k p_k · M[k, a]  −  max_k p_k.
 
-Unlike the gain in accuracy, this is not nil where one answer cannot change the label.
+The second is nil where one answer cannot change the label. The first alone would start disputes and
+leave them tied. So a campaign, which comes back to an item, lowers a weighted mean of the two.
 """
 
 from typing import NamedTuple
@@ -15,6 +17,8 @@ import numpy as np
 from raterwise.engine.blocks import Array, Floats, Ints
 from raterwise.engine.compiled import kernel
 
+_FOR_LABELS = 2 / 3
+"""The weight of the error rate in that mean."""
 _NO_MATRICES = np.zeros((0, 0, 0))
 _LEAST_PROBABILITY = 1e-9
 """No class is beyond the reach of later answers."""
@@ -27,7 +31,7 @@ def expected_gain(probabilities: Floats, accuracy: float, matrix: Floats | None 
     """
     matrices = _NO_MATRICES if matrix is None else matrix[None]
     raters = np.zeros(len(probabilities), np.int32)
-    return _gain(np.array([accuracy], float), matrices, probabilities, raters)
+    return _gain(np.array([accuracy], float), matrices, probabilities, raters, 0.0)
 
 
 class OnlineClasses(NamedTuple):
@@ -51,10 +55,11 @@ class OnlineClasses(NamedTuple):
         return _observe(self.accuracy, self._matrices, self.prior, beliefs, answers)
 
     def gain(self, beliefs: Floats, raters: Ints) -> Floats:
-        return _gain(self.accuracy, self._matrices, beliefs, raters)
+        return _gain(self.accuracy, self._matrices, beliefs, raters, _FOR_LABELS)
 
     def error(self, beliefs: Floats) -> Floats:
-        return 1 - np.einsum("ik,ik->i", beliefs, beliefs)
+        brier = 1 - np.einsum("ik,ik->i", beliefs, beliefs)
+        return brier + _FOR_LABELS * (_doubt(beliefs) - brier)
 
     def doubt(self, beliefs: Floats) -> Floats:
         """The chance that the leading class is wrong."""
@@ -87,26 +92,30 @@ def _observe(
 
 
 @kernel
-def _gain(accuracy: Floats, matrices: Floats, beliefs: Floats, raters: Ints) -> Floats:
+def _gain(
+    accuracy: Floats, matrices: Floats, beliefs: Floats, raters: Ints, for_labels: float
+) -> Floats:
     gains, n_classes = np.empty(len(raters)), beliefs.shape[1]
     for n in range(len(raters)):
         p, rater = beliefs[min(n, len(beliefs) - 1)], min(raters[n], len(accuracy) - 1)
         right, wrong = accuracy[rater], (1 - accuracy[rater]) / max(n_classes - 1, 1)
-        before, after = 0.0, 0.0
+        before, after, top, hits = 0.0, 0.0, 0.0, 0.0
         for k in range(n_classes):
-            before += p[k] ** 2
+            before, top = before + p[k] ** 2, max(top, p[k])
         for answer in range(n_classes):
             if matrices.size:
-                chance, squares = 0.0, 0.0
+                chance, squares, best = 0.0, 0.0, 0.0
                 for k in range(n_classes):
                     joint = p[k] * matrices[rater, k, answer]
                     chance += joint
-                    squares += joint**2
+                    squares, best = squares + joint**2, max(best, joint)
             else:
                 chance = wrong + (right - wrong) * p[answer]
                 squares = wrong**2 * before + (right**2 - wrong**2) * p[answer] ** 2
+                best = max(right * p[answer], wrong * top)
+            hits += best
             after += squares / chance if chance > 0 else 0.0
-        gains[n] = max(after - before, 0.0)
+        gains[n] = max((1 - for_labels) * (after - before) + for_labels * (hits - top), 0.0)
     return gains
 
 

@@ -105,7 +105,7 @@ class Scale(Domain):
     def tolerance(self, confidence: float | None, margin: float | None, budgeted: bool) -> float:
         if confidence is not None:
             raise InputError("confidence is for classes: on a scale, give a margin")
-        return float(margin or (self.high - self.low) * (0.001 if budgeted else 0.1))
+        return float(margin or (self.high - self.low) * (1e-6 if budgeted else 0.1))
 
     def closeness(self, start: Ints, values: Floats, gold: Floats) -> Floats:
         """1 − |answer − gold, or else the mean| / the width of the scale."""

@@ -14,8 +14,8 @@ from raterwise.intervals import Z90
 
 _VALUE, _VARIANCE, _DIFFICULTY = range(3)
 _TINY = 1e-150
-_MOST_BIAS = 1.0
-"""A bias is never quite corrected, so it counts as noise, up to this multiple of the noise."""
+_BIAS_AS_NOISE = 2.0
+"""A squared bias counts as this much noise: it is never quite corrected, and moves every item."""
 
 
 @kernel
@@ -49,7 +49,7 @@ class OnlineNumbers(NamedTuple):
     ) -> Self:
         """From the items' mean and standard deviation, and each rater's line and noise."""
         prior, offset = np.array([level, max(spread**2, _TINY), 1.0]), bias + level * (1 - gain)
-        variance = noise**2 + np.minimum(bias**2, _MOST_BIAS * noise**2)
+        variance = noise**2 + _BIAS_AS_NOISE * bias**2
         return cls(prior, offset, gain, variance.clip(_TINY), witness)
 
     def beliefs(self, estimates: Floats, item: Ints, rater: Ints) -> Floats:

@@ -54,7 +54,7 @@ class OnlineTags(NamedTuple):
         )
 
     def error(self, beliefs: Floats) -> Floats:
-        return (2 * beliefs * (1 - beliefs)).sum(axis=1)
+        return self.each.error(_no_and_yes(beliefs)).reshape(beliefs.shape).sum(axis=1)
 
     def doubt(self, beliefs: Floats) -> Floats:
         """The chance that some tag is wrong."""

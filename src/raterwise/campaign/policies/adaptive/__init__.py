@@ -27,7 +27,7 @@ class Adaptive(Policy):
     margin: float | None = None
     """The same on a scale, as half the width of the 90% interval.
 
-    Left out, a tenth of the scale, or a thousandth if there is a budget.
+    Left out, a tenth of the scale, or a millionth if there is a budget.
     """
     per_item: int | None = None
     """The most ratings for one item. Left out, 15, or no limit if there is a budget."""

@@ -7,7 +7,7 @@ import numpy as np
 from raterwise.campaign.board import Board, State, Tables, has_label
 from raterwise.campaign.domain import as_ratings, fit_values, squared_distance
 from raterwise.campaign.policies.adaptive.blocs import find_blocs
-from raterwise.engine.blocks import Array, Bools, Floats, Ints
+from raterwise.engine.blocks import Array, Bools, Floats, Ints, bin_sums
 from raterwise.engine.compiled import kernel
 from raterwise.methods.auto import Auto
 from raterwise.methods.online import ANSWER, Online
@@ -57,6 +57,13 @@ def evidence(board: Board) -> tuple[Array, Floats]:
     theirs, vouched = board.raters["trusted"][answers["rater"]], np.full(len(gold), np.nan)
     vouched[answers["item"][theirs]] = answers["value"][theirs]
     return answers[~theirs], np.where(np.isnan(gold), vouched, gold)
+
+
+def checked_answers(board: Board) -> Floats:
+    """By rater, their answers to items with gold or a second answer."""
+    answers, items = board.answers(), board.items
+    can_check = (items["answered"] > 1) | ~np.isnan(items["gold"])
+    return bin_sums(answers["rater"], 1.0 * can_check[answers["item"]], len(board.raters))
 
 
 def refit(board: Board, answers: Array, gold: Floats, seed: int) -> Refit:

@@ -20,7 +20,7 @@ _CLOSE, _GROUP_PRIOR = 0.75, 20.0
 _ACQUAINTED = 4
 """How often the pairs of a bloc must have met on average. A few meetings agree by luck, the more so
 because an item is soon left alone if its first raters agree."""
-_SURE = 1.0
+_SURE = 1.5
 """By how many standard errors a group must fail the test of independence."""
 
 

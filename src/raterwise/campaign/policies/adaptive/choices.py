@@ -36,7 +36,6 @@ class Agenda(NamedTuple):
     """The doubt at which an item is settled."""
     most: int
     audited: float
-    stubborn: float
     seed: int
     in_order: bool
     """Whether all raters meet the fresh items in one order."""
@@ -47,6 +46,8 @@ class Ranking(NamedTuple):
 
     worth: Floats
     """The share of a new item's error that their answer removes, by the last fit."""
+    error: Floats
+    """The standard error of its root."""
     alarm: Floats
     """The log likelihood ratio that they have turned careless."""
     care: Floats
@@ -117,8 +118,7 @@ def requeue(
             if held == 1 and draw(agenda.seed, code, 1) < agenda.audited:
                 priority = np.inf
             elif doubt[n] > agenda.enough:
-                price = max(tables.raters[raters[n]].cost, FREE)
-                priority = gain[n] / price / (1 + agenda.stubborn * held) ** 2
+                priority = gain[n] / max(tables.raters[raters[n]].cost, FREE)
         set_priority(agenda.begun, code, priority)
     return change
 
@@ -130,14 +130,14 @@ def candidates(
     item: int,
     offered: Ints,
     edge: Floats,
-    blur: float,
+    explore: bool,
     most: int,
     seed: int,
 ) -> tuple[Ints, Floats]:
     """The few takers of the highest merit, and the factor from each one's gain to their score.
 
     The root of a rater's worth is a correlation with the truth. It is multiplied by their `edge` on
-    this type of item, and blurred by `blur` for each answer that the item has had after its first.
+    this type of item. To `explore`, it is drawn from its sampling distribution (Thompson sampling).
     """
     found, merit = np.empty(len(offered), np.int32), np.empty(len(offered))
     chosen, factor = np.empty(len(offered), np.int32), np.empty(len(offered))
@@ -146,10 +146,8 @@ def candidates(
     first = draw(seed, item, 2 + held)
     for at, rater in enumerate(found[:count]):
         luck = _NORMAL[(int(first * len(_NORMAL)) + rater) % len(_NORMAL)]
-        root = (
-            np.sqrt(ranking.worth[rater]) * edge[rater]
-            + (blur * min(max(held - 1, 0), 3) + 1e-6) * luck
-        )
+        blur = explore * ranking.error[rater] + 1e-6
+        root = np.sqrt(ranking.worth[rater]) * edge[rater] + blur * luck
         merit[at] = max(root, 1e-4) ** 2 * ranking.care[rater]
     while n < count and independent < most:
         best = 0

@@ -26,14 +26,17 @@ class Gate:
     """It holds until the next fit. Raters who cost nothing always pass."""
 
     def __init__(
-        self, board: Board, model: Online | Unfitted, worth: Floats, active: Ints, waiting: Waiting
+        self,
+        board: Board,
+        model: Online | Unfitted,
+        worth: Floats,
+        checked: Floats,
+        active: Ints,
+        waiting: Waiting,
     ) -> None:
         self._board, self._model, self._waiting = board, model, waiting
         self._support: Floats | None = None
         self._welcome, raters = np.ones(len(worth), bool), board.raters
-        answers, items = board.answers(), board.items
-        can_check = (items["answered"] > 1) | ~np.isnan(items["gold"])
-        checked = bin_sums(answers["rater"], 1.0 * can_check[answers["item"]], len(worth))
         if len(tried := active[checked[active] >= _FAIR_TRIAL]):
             useful = worth[tried] >= _USELESS * np.average(worth[active], weights=checked[active])
             self._welcome[tried] = useful | (raters["cost"][tried] == 0)

@@ -6,7 +6,14 @@ import numpy as np
 
 from raterwise.campaign.board import Board, State, take_touched, touch_all
 from raterwise.campaign.policies.adaptive import choices, specialties
-from raterwise.campaign.policies.adaptive.beliefs import Unfitted, evidence, fit_due, refit, unseen
+from raterwise.campaign.policies.adaptive.beliefs import (
+    Unfitted,
+    checked_answers,
+    evidence,
+    fit_due,
+    refit,
+    unseen,
+)
 from raterwise.campaign.policies.adaptive.choices import FREE, Agenda, Ranking
 from raterwise.campaign.policies.adaptive.gate import Gate, Waiting
 from raterwise.campaign.policies.adaptive.referrals import Referrals
@@ -23,21 +30,20 @@ _LAST_LOOK = 0.005
 """Before giving up with money left, fit again if the answers have grown by this share."""
 _USUAL_PER_ITEM = 3
 _EARLY, _DEPTH = 0.25, 5
-"""So many more ratings per item are bought while items are being opened, this many on each of the
-first few: what an item shows of its raters grows with the square of their number."""
-_SURVEYED, _SURVEY_PER_RATER = 0.15, 30
+"""So many more ratings per item are bought while items are being opened, and beyond the survey no
+more than this share of what is spare. The first few items get this many each: what an item shows
+of its raters grows with the square of their number."""
+_SURVEYED, _SURVEY_PER_RATER = 0.15, 20
 """The first part of the budget goes to raters by lot: favourites who agree must not judge alone."""
 _PANEL_BY_LOT, _PANEL = 0.75, 6
 """So does this share in a panel up to this size, where agreement says little of who is right."""
 _HALFWAY_GOLD = 20
-_SECOND_THOUGHTS = 0.3
-"""The blur on raters' skills for each answer that left an item in doubt: it may not suit them."""
+_EXPLORED, _AS_IF_CHECKED = 0.8, 6
+"""A skill r from n checked answers is drawn with the deviation this · (1 − r²) / √(n + that)."""
 _CANDIDATES = 4
 """So many raters of the highest merit are compared on the item itself."""
 _AUDITED = 1 / 16
 """The share of items that get a second rater in any case, so that no rater goes unchecked."""
-_STUBBORN = 0.1
-"""An item that many answers left open is likely to stay so: its gain is over (1 + this · n)²."""
 _ALARMED = 6.0
 """The alarm at which a rater is as likely careless as not."""
 _TESTS_PER_ROOT, _TESTED = 0.7, 0.07
@@ -129,22 +135,23 @@ class Planner:
         self._by_lot = _PANEL_BY_LOT * panel
         self._rank(active)
         trees = self._fresh.tree, self._begun.tree, self._tests.tree
-        marks, rules = (self._starved, self._referrals.sampled), (_AUDITED, _STUBBORN)
-        self._agenda = Agenda(*trees, *marks, *self._stops, *rules, self._seed, not board.shuffle)
+        marks = self._starved, self._referrals.sampled
+        self._agenda = Agenda(*trees, *marks, *self._stops, _AUDITED, self._seed, not board.shuffle)
         for queue in (self._fresh, self._begun, self._tests):
             queue.forget()
 
     def _rank(self, active: Ints) -> None:
         board, model, prior = self._board, self._model, self._model.prior[None]
         everyone = np.arange(len(board.raters), dtype=np.int32)
-        self._prior_error = max(float(model.error(prior)[0]), 1e-300)
-        worth = (model.gain(prior, everyone) / self._prior_error).clip(1e-9, 1 - 1e-9)
+        worth = model.gain(prior, everyone) / max(float(model.error(prior)[0]), 1e-300)
+        worth, checked = worth.clip(1e-9, 1 - 1e-9), checked_answers(board)
+        error = _EXPLORED * (1 - worth) / np.sqrt(checked + _AS_IF_CHECKED)
         witness = np.append(self._witness, everyone[len(self._witness) :])
         care, ranked = np.zeros(len(everyone)), active.copy()
-        self._ranking = Ranking(worth, self._alarm, care, witness, active, ranked, _ALARMED)
+        self._ranking = Ranking(worth, error, self._alarm, care, witness, active, ranked, _ALARMED)
         choices.update_care(self._ranking, board.tables, everyone)
         ranked[:] = ranked[np.argsort(-(worth * care)[ranked], kind="stable")]
-        self._gate = Gate(board, model, worth, active, self._waiting)
+        self._gate = Gate(board, model, worth, checked, active, self._waiting)
 
     def _review(self) -> None:
         """Take in the items that moved, and queue them as if their pending answers agreed."""
@@ -256,13 +263,14 @@ class Planner:
             return int(pool[0])
         tables, seed = self._board.tables, self._seed
         # A lone rating teaches nothing, so further raters go by lot until enough are checked.
-        surveying = (self._checks(held) if tables.items[item]["last"] >= 0 else held) < self._survey
+        begun = tables.items[item]["last"] >= 0
+        surveying = (self._checks(held) if begun else held) < self._survey
         if surveying or (self._by_lot > 1e-3 and draw(seed, held, -1) < self._by_lot):
             return choices.any_rater(tables, item, pool, seed)
         belief, edge = self._beliefs[item : item + 1], self._specialties.of(item)
-        blur = _SECOND_THOUGHTS * min(self._model.error(belief)[0] / self._prior_error, 1)
+        explore = bool(begun or self._planned >= 2 * self._items)
         raters, factor = choices.candidates(
-            self._ranking, tables, item, pool, edge, blur, _CANDIDATES, seed
+            self._ranking, tables, item, pool, edge, explore, _CANDIDATES, seed
         )
         return int(raters[(self._model.gain(belief, raters) * factor).argmax()])
 
@@ -273,7 +281,8 @@ class Planner:
         ratings are bought at the start, and the later items go to raters who are known by then.
         """
         opened, audit = self._items - self._unopened, self._begun.tree[1] == np.inf
-        early = min(held + room / self._price - self._items, _EARLY * self._items, _DEPTH * opened)
+        spare = held + room / self._price - self._items
+        early = min(spare, max(self._survey, _EARLY * spare), _EARLY * self._items, _DEPTH * opened)
         return self._checks(held) >= early + audit * _AUDITED * opened
 
     def _test_for(self, rater: int, held: int, free: float) -> int:
