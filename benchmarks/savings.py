@@ -25,9 +25,11 @@ EIGHT = ("rte", "temp", "bird", "dog", "tweet_senti", "sp_amt", "cf_amt", "face"
 TWELVE = (*EIGHT, "sp", "zencrowd_us", "web", "llmjudge")
 OTHERS = ("cf", "music_genre", "zencrowd_in", "product", "adult", "trec", "wsd")
 OTHERS += ("quiz_chinese", "quiz_pokemon", "quiz_itmanage", "trec2011_task1_teams", "cifar10n")
+OTHERS += ("zencrowd_all", "millionaire")
 JUDGES = ("cebab_aspects", "cebab_stars", "framing", "summeval_coherence", "summeval_consistency")
 JUDGES += ("llmbar", "triviaqa_judges", "pandalm", "chexpert")
 NUMBERS = ("snow_emotions", "snow_valence", "movie_reviews", "dots", "calories")
+NUMBERS += ("mos_netflix", "mos_vqeg_frtv")
 BLOCS = (*(((size,), 0.9) for size in (0, 3, 6, 9)), ((6,), 0.7), ((9,), 0.5), ((5, 5, 5), 0.8))
 SPECIALISTS = (5, 20, 2, 4), (4, 16, 1, 2), (8, 24, 3, 5), (2, 12, 1, 3)
 """Types of item, raters, the types that each knows, and classes."""
@@ -95,8 +97,8 @@ def table(title: str, records: dict[str, Recording], runs: int, *rivals: tuple[s
     print_table([title, "Budget per item", *heads], rows)
 
 
-def with_expert(folder: Path, name: str) -> Recording:
-    """Up to 1,000 items, with free judges and one more rater who is right."""
+def with_expert(folder: Path, name: str, price: float = 0.0) -> Recording:
+    """Up to 1,000 items, with judges at this price and one more rater, who is right and costs 1."""
     rows, truth = (
         part.unique(part.columns[:-1], maintain_order=True) for part in load(folder, name)
     )
@@ -109,7 +111,7 @@ def with_expert(folder: Path, name: str) -> Recording:
         build(Table(both), Scheme("categorical"), truth), np.random.default_rng(0), 10**6
     )
     code = whole.ids[0].index_of("~expert")
-    prices = {rater: float(rater == code) for rater in range(whole.n_raters)}
+    prices = {rater: 1.0 if rater == code else price for rater in range(whole.n_raters)}
     return replace(whole, prices=prices, trusted=(code,))
 
 

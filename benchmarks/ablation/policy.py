@@ -43,6 +43,7 @@ PARTS = {
     "Blocs": Variant("B", (blocs, "_is_bloc", lambda *_: False)),
     "Audits": Variant("L", (planner, "_AUDITED", 0.0)),
     "The alarm on careless raters": Variant("L", (planner, "_ALARMED", 100.0)),
+    "A premium on the expert": Variant("E", (planner, "_PREMIUM", 0.0)),
     "Gold as tests": Variant("G", (planner, "_TESTED", 0.0)),
     "Counting a bias as noise": Variant("N", (numbers, "_BIAS_AS_NOISE", 0.0)),
 }
@@ -88,6 +89,7 @@ def columns(folder: Path) -> dict[str, Callable[[str, int], float]]:
     )
     together = [savings.erring_together(*bloc) for bloc in savings.BLOCS]
     typed = [savings.specialists(*shape) for shape in savings.SPECIALISTS]
+    paid = [savings.with_expert(folder, name, price=0.05) for name in JUDGES[:-1]]
     whole = np.array([recording.score(recording.fit()) for recording in scales])
     return {
         "Crowds": lambda *run: scores(crowds, 0.25, *run).mean(),
@@ -96,6 +98,9 @@ def columns(folder: Path) -> dict[str, Callable[[str, int], float]]:
         "Lapse": partial(simulated, [0.99] + [0.8] * 7, [0.5] + [0.8] * 7, 0),
         "Types": lambda *run: scores(typed, 0.25, *run).mean(),
         "Gold": partial(simulated, *[[0.9] * 3 + [0.3] * 5] * 2, 30),
+        "Expert": lambda *run: np.mean(
+            [w.score(bought(w, run[0], w.n_items // 4, run[1]).fit()) for w in paid]
+        ),
         "Numbers": lambda *run: 100 * (scores(scales, 0.35, *run) / whole).mean(),
     }
 
@@ -117,6 +122,6 @@ def main(data_folder: Path) -> None:
         yield from starmap(row, PARTS.items())
         yield row("Nothing, on other seeds", Variant(everywhere), first=RUNS)
         yield row("The policy: `random`", Variant("CJBLTGN"), "random")
-        yield row("The policy: `smallest_lead`", Variant("CJBT"), "smallest_lead")
+        yield row("The policy: `smallest_lead`", Variant("CJBTE"), "smallest_lead")
 
     print_table(["Without", *measures], rows())

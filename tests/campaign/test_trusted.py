@@ -42,6 +42,31 @@ def test_an_expert_who_comes_first_gets_the_random_share_and_then_waits():
     assert len(crowd.work(campaign, raters=[EXPERT])) == 120
 
 
+@pytest.mark.parametrize("price", [0.05, 0.2])
+def test_judges_that_are_run_first_leave_the_expert_their_share(price):
+    crowd, campaign = panel(budget=200, costs=dict.fromkeys(range(EXPERT), price))
+    judges = dict.fromkeys(range(EXPERT), lambda call: int(crowd.answer(call.item, call.rater)))
+    campaign.run(judges)
+    assert campaign.status().rated_items == 600 and campaign.status().spent <= 200 - 30
+    assert len(crowd.work(campaign, raters=[EXPERT])) >= 30
+
+
+def test_the_share_of_an_expert_who_leaves_goes_to_the_judges():
+    crowd, campaign = panel(budget=200, costs=dict.fromkeys(range(EXPERT), 0.2))
+    crowd.work(campaign, n=20, raters=range(EXPERT))
+    campaign.leave(EXPERT)
+    crowd.work(campaign, n=20)
+    assert campaign.status().spent > 199
+
+
+def test_the_expert_shows_the_policy_which_judge_to_pay():
+    asked = []
+    for seed in range(3):
+        crowd, campaign = panel(1500, budget=400, costs=dict.fromkeys(range(5), 0.08), seed=seed)
+        asked += crowd.work(campaign, n=10)[-800:]
+    assert np.bincount([a.rater for a in asked])[:EXPERT].argmax() == 3
+
+
 def test_a_dear_expert_leaves_the_budget_to_a_good_crowd():
     crowd = Crowd([0.85] * 12 + [1.0])
     campaign = crowd.campaign(budget=1500, costs={12: 50}, trusted=[12])

@@ -30,19 +30,27 @@ def _only(_block: Block, probabilities: Floats, chosen: Bools) -> Floats:
     return probabilities * chosen[:, None]
 
 
-def cell_counts(ratings: Ratings, probabilities: Local, among: Local | None = None) -> pl.DataFrame:
-    """rater, truth, answer and count, in codes, over all items or some.
+def among(probabilities: Local, items: Local) -> Local:
+    """With no weight on the other items."""
+    return Deferred(_only, (probabilities, items))
+
+
+def dense_counts(ratings: Ratings, probabilities: Local) -> Floats:
+    """By rater, answer and truth."""
+    return ratings.blocks.sum(confusion_counts, probabilities, ratings.n_raters)[0]
+
+
+def cell_counts(ratings: Ratings, probabilities: Local) -> pl.DataFrame:
+    """rater, truth, answer and count, in codes.
 
     An item counts toward each true class by its probability or, where the matrices would be too
     large for that, toward its label alone.
     """
     k = ratings.n_classes
-    if among is not None:
-        probabilities = Deferred(_only, (probabilities, among))
     if k > _MOST_DENSE_CLASSES or ratings.n_raters * k * k > _MOST_DENSE_CELLS:
         cells = added(pl.concat(list(ratings.blocks.each(_by_label, probabilities))))
     else:
-        counts = ratings.blocks.sum(confusion_counts, probabilities, ratings.n_raters)[0]
-        where = np.nonzero((counts := counts.swapaxes(1, 2)) >= _NEGLIGIBLE)
+        counts = dense_counts(ratings, probabilities).swapaxes(1, 2)
+        where = np.nonzero(counts >= _NEGLIGIBLE)
         cells = pl.DataFrame((*where, counts[where]), (*CELL, "count"), orient="col")
     return cells.cast(dict.fromkeys(CELL, pl.Int64))

@@ -14,7 +14,7 @@ from raterwise.kinds.classes import cells
 from raterwise.kinds.classes.dependence import Dependence
 from raterwise.kinds.classes.evidence import class_evidence, known
 from raterwise.kinds.classes.independent import Independent, teaches
-from raterwise.kinds.classes.matrices import COUNT, PRIOR, TOTAL
+from raterwise.kinds.classes.matrices import COUNT, PRIOR
 from raterwise.kinds.classes.online import OnlineClasses, expected_gain
 from raterwise.methods.base import Columns, Posterior
 
@@ -55,11 +55,20 @@ class ClassPosterior(Posterior):
     def _accuracy(self) -> Floats:
         return self.core.record[:, 0] / row_sums(self.core.record)
 
+    @property
+    def _checked(self) -> Local:
+        """The truth of the items that teach. Answers that nothing could check show nothing."""
+        return cells.among(Deferred(known, (self.truth,)), self.core.taught)
+
     def online(self) -> OnlineClasses:
-        core, matrices = self.core, None
+        ratings, core, matrices = self.ratings, self.core, None
         if core.matrices:
             table = core.matrices.parameters.table.astype(float)
-            by_answer = (table[:, :, COUNT] + table[:, :, PRIOR]) / table[:, :, TOTAL]
+            counts = table[:, :, COUNT]
+            if ratings.n_gold:  # The fit's own counts are from before the gold corrected it.
+                counts = cells.dense_counts(ratings, self._checked)
+            by_answer = counts + table[:, :, PRIOR]
+            by_answer /= by_answer.sum(axis=1, keepdims=True)
             matrices = np.ascontiguousarray(by_answer.swapaxes(1, 2))
         return OnlineClasses(core.prior, self._accuracy, matrices, self.copies.witness)
 
@@ -82,8 +91,7 @@ class ClassPosterior(Posterior):
         return cells.cell_counts(self.ratings, Deferred(known, (self.truth,)))
 
     def history(self) -> History:
-        """Answers that nothing could check show nothing."""
-        found = cells.cell_counts(self.ratings, Deferred(known, (self.truth,)), self.core.taught)
+        found = cells.cell_counts(self.ratings, self._checked)
         if past := self.ratings.history:
             found = pl.concat([found, pl.DataFrame(past[:4], found.schema, orient="col")])
         return History.of_cells(*(column.to_numpy(writable=True) for column in cells.added(found)))

@@ -38,6 +38,8 @@ _SURVEYED, _SURVEY_PER_RATER = 0.15, 20
 _PANEL_BY_LOT, _PANEL = 0.75, 6
 """So does this share in a panel up to this size, where agreement says little of who is right."""
 _HALFWAY_GOLD = 20
+_PREMIUM = 3.0
+"""Beside such a panel a trusted answer counts for so many more, since a panel errs together."""
 _EXPLORED, _AS_IF_CHECKED = 0.8, 6
 """A skill r from n checked answers is drawn with the deviation this · (1 − r²) / √(n + that)."""
 _CANDIDATES = 4
@@ -131,8 +133,9 @@ class Planner:
         self._survey = min(_SURVEYED * self._planned, _SURVEY_PER_RATER * len(active))
         self._referrals.plan()
         known = self._referrals.answered + self._tested.sum() / max(len(active), 1)
-        panel = min(_PANEL / max(len(active), 1), 1) ** 4 * _HALFWAY_GOLD / (_HALFWAY_GOLD + known)
-        self._by_lot = _PANEL_BY_LOT * panel
+        panel = min(_PANEL / max(len(active), 1), 1) ** 4
+        self._by_lot = _PANEL_BY_LOT * panel * _HALFWAY_GOLD / (_HALFWAY_GOLD + known)
+        self._premium = 1 + _PREMIUM * panel
         self._rank(active)
         trees = self._fresh.tree, self._begun.tree, self._tests.tree
         marks = self._starved, self._referrals.sampled
@@ -169,8 +172,8 @@ class Planner:
         gain, doubt = model.gain(beliefs, raters), model.doubt(beliefs)
         self._unopened += choices.requeue(self._agenda, tables, items, raters, gain, doubt)
         if len(self._referrals.raters):
-            doubtful = doubt > self._agenda.enough
-            self._referrals.requeue(items, model.error(beliefs), doubtful, self._starved)
+            worth, doubtful = self._premium * model.error(beliefs), doubt > self._agenda.enough
+            self._referrals.requeue(items, worth, doubtful, self._starved)
 
     def choose(self, offered: Ints) -> tuple[int, int] | None:
         board, totals = self._board, self._board.totals
@@ -195,6 +198,9 @@ class Planner:
             if trusted.any() and (pair := self._referral(offered[trusted])):
                 return pair
             offered = offered[~trusted]
+            if not self._unopened:  # Cheap raters who come first must leave the expert's share.
+                free = board.room - self._referrals.reserve(self._begun.tree[1])
+                offered = offered[board.raters["cost"][offered] <= max(free, 0)]
         if len(offered) < len(self._ranking.active) and self._policy.turns_away(board):
             offered = self._gate.admitted(offered)
         return self._pair(offered, answered + pending) if len(offered) else None

@@ -126,9 +126,9 @@ class Referrals:
             self._to_label = _to_label(self._policy, self._board, answers, gold, self._seed)
             self.reached = not len(self._to_label)
 
-    def requeue(self, items: Ints, error: Floats, doubtful: Bools, starved: Bools) -> None:
+    def requeue(self, items: Ints, worth: Floats, doubtful: Bools, starved: Bools) -> None:
         wanted = (doubtful | bool(self._policy.accuracy)) & (not self._policy.width)
-        _requeue(self.queue.tree, self._board.tables, items, error, wanted, self._turn, starved)
+        _requeue(self.queue.tree, self._board.tables, items, worth, wanted, self._turn, starved)
 
     def next(self, offered: Ints, rival: float) -> int:
         """The item for one of these trusted raters, if it gains more for the money than `rival`."""
@@ -137,13 +137,24 @@ class Referrals:
         price = self._board.raters["cost"][offered].min()
         return item if self.queue.priorities[item] >= max(rival, 0) * price or not price else -1
 
+    def reserve(self, rival: float) -> float:
+        """The price of all the work that trusted raters would take before `rival`."""
+        board = self._board
+        if board.budget is None or not len(raters := board.affordable(self.raters)):
+            return 0.0
+        if self.next(raters, rival) < 0:
+            return 0.0
+        price = float(board.raters["cost"][raters].min())
+        least = min(max(rival, 0) * price, _BY_LOT)
+        return price * np.count_nonzero(self.queue.priorities >= least)
+
 
 @kernel
 def _requeue(
     tree: Floats,
     tables: Tables,
     items: Ints,
-    error: Floats,
+    worth: Floats,
     wanted: Bools,
     turn: Floats,
     starved: Bools,
@@ -155,5 +166,5 @@ def _requeue(
             if turn[code] > 0:
                 priority = _BY_LOT * (1 + turn[code])
             elif wanted[n] and not item.pending and (item.answered or starved[code]):
-                priority = error[n]
+                priority = worth[n]
         set_priority(tree, code, priority)
