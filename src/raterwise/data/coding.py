@@ -178,6 +178,8 @@ def looked_up(table: Array, codes: Sequence[Array], out: Array | None = None) ->
 
 def recode(codes: Array, new: Array) -> Array:
     """Each code c as `new[c]`: in place, if the type of the codes can hold that."""
+    if (new == np.arange(len(new))).all():
+        return codes
     wide = np.promote_types(codes.dtype, narrowed(new).dtype)
     return looked_up(new.astype(wide, copy=False), [codes], codes if wide == codes.dtype else None)
 

@@ -30,26 +30,23 @@ class _Keys(NamedTuple):
     these, which have the bits of a rater and a label."""
 
 
-def _sorted_keys(item: Ints, rater: Ints, label: Ints, rank: Ints, threads: int | None) -> _Keys:
+def _sorted_keys(item: Ints, rater: Ints, label: Ints) -> _Keys:
     """One sort of whole numbers puts all in order, and far sooner than a counting sort by item."""
-    rater_shift = (len(rank) - 1).bit_length()
-    item_shift = rater_shift + int(rater.max()).bit_length()
-    keys, answers = np.empty(len(item), np.int64), np.empty(0, np.int64)
-    chunks = [slice(row, row + _CHUNK) for row in range(0, len(keys), _CHUNK)]
-
-    def put_answers(rows: slice) -> None:
-        keys[rows] = rater[rows].astype(np.int64) << rater_shift | rank.take(label[rows])
-
-    def put_items(rows: slice) -> None:
-        keys[rows] |= item[rows].astype(np.int64) << item_shift
-
-    list(in_parallel(put_answers, chunks, threads))
-    if int(item.max()).bit_length() + item_shift > _KEY_BITS:
-        keys[:], distinct = encode(pl.Series(keys))
-        answers, item_shift = distinct.to_numpy(writable=True), len(distinct).bit_length()
-    list(in_parallel(put_items, chunks, threads))
+    item_bits, rater_bits, label_bits = (int(c.max()).bit_length() for c in (item, rater, label))
+    answers, lower = np.empty(0, np.int64), [(rater, rater_bits), (label, label_bits)]
+    if item_bits + rater_bits + label_bits > _KEY_BITS:
+        place, distinct = encode(pl.Series(rater.astype(np.int64) << label_bits | label))
+        answers, lower = distinct.to_numpy(writable=True), [(place, len(distinct).bit_length())]
+    keys = np.empty(len(item), np.int64)
+    for row in range(0, len(keys), _CHUNK):
+        rows = slice(row, row + _CHUNK)
+        own = keys[rows]
+        own[:] = item[rows]
+        for codes, bits in lower:
+            own <<= bits
+            own |= codes[rows]
     keys.sort()
-    return _Keys(keys, item_shift, rater_shift, answers)
+    return _Keys(keys, sum(bits for _, bits in lower), label_bits, answers)
 
 
 @kernel
@@ -133,7 +130,6 @@ def group(
     item: Ints,
     rater: Ints,
     label: Ints,
-    rank: Ints,
     n_items: int,
     n_raters: int,
     n_classes: int,
@@ -141,14 +137,14 @@ def group(
     least: int = LEAST_RATINGS,
     share: bool = True,
 ) -> tuple[list[Block], int]:
-    """Return blocks without gold, with `rank[c]` for label c, and the number of repeated answers.
+    """Return blocks without gold, and the number of repeated answers.
 
     Each of the `n_items` items occurs. `n_classes` only sizes the blocks: pass 0 for labels that
     will become numbers. So does `least`.
     """
     if not n_items:
         return [], 0
-    rows = _sorted_keys(item, rater, label, rank, threads)
+    rows = _sorted_keys(item, rater, label)
     keys, shift = rows.keys, rows.item_shift
     cuts = _cuts(len(keys), n_items, lambda at: keys[at] >> shift, n_raters, n_classes, least)
     ends = np.append(np.searchsorted(keys, cuts[:-1] << shift), len(keys))

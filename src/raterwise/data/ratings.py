@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from raterwise.data.coding import looked_up, narrowed
 from raterwise.data.grouping import LEAST_RATINGS, cut, group, regrouped
 from raterwise.engine.blocks import (
     Array,
@@ -337,8 +338,10 @@ def grouped(
     Within an item, the labels come in the order of their answers.
     """
     distinct, rank = np.unique(answers, return_inverse=True)
+    if (rank != np.arange(len(rank))).any():
+        label = looked_up(narrowed(rank), [label])
     sizes = n_items, n_raters, kind.n_classes
-    parts, repeats = group(item, rater, label, rank, *sizes, threads, least, kind.shares_vote)
+    parts, repeats = group(item, rater, label, *sizes, threads, least, kind.shares_vote)
     if distinct.dtype == np.int32 and (distinct == np.arange(len(distinct))).all():
         return parts, repeats
     return list(in_parallel(lambda block: relabelled(block, distinct), parts, threads)), repeats
@@ -364,7 +367,11 @@ def from_codes(
     answers: Array = np.arange(len(kind.answers), dtype=np.int32)
     if not len(answers):  # The blocks hold the values themselves.
         answers, label = np.unique(np.asarray(label, np.float64), return_inverse=True)
-    item, rater, label = (np.cumsum(rated) - 1)[item], np.asarray(rater), np.asarray(label, np.intp)
+    item, rater, label = (
+        (np.cumsum(rated) - 1)[item],
+        np.asarray(rater, np.int32),
+        np.asarray(label, np.int32),
+    )
     parts, repeats = grouped(item, rater, label, answers, len(ids), n_raters, kind, threads)
     if gold is not None:
         parts = with_gold(parts, gold[ids])
