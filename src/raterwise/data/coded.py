@@ -11,6 +11,7 @@ import polars as pl
 from raterwise.data.coding import encode, encode_used, looked_up, positions, recode
 from raterwise.data.gold import Gold
 from raterwise.data.ratings import grouped, split, with_gold
+from raterwise.data.weights import unpacking
 from raterwise.engine.blocks import Array, Floats, in_parallel
 from raterwise.errors import InputError
 from raterwise.io.table import Table
@@ -125,4 +126,4 @@ class Coded:
             unrated = unrated.with_columns(gold=gold.of(self.unrated))
             matched = gold.matches(pl.concat([self.ids, self.unrated]))
         tally = Counter(repeats=repeats, blanks=self.blanks, matched=matched, items=len(self.ids))
-        return Grouped(parts, split(self.ids, parts), unrated, tally)
+        return Grouped(unpacking(parts), split(self.ids, parts), unrated, tally)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from raterwise.data.coding import encode
+from raterwise.data.weights import packed
 from raterwise.engine.blocks import Array, Block, Floats, Ints, in_parallel
 from raterwise.engine.compiled import kernel
 
@@ -140,7 +141,7 @@ def group(
     """Return blocks without gold, and the number of repeated answers.
 
     Each of the `n_items` items occurs. `n_classes` only sizes the blocks: pass 0 for labels that
-    will become numbers. So does `least`.
+    will become numbers. So does `least`. The weights may be `packed`.
     """
     if not n_items:
         return [], 0
@@ -160,8 +161,9 @@ def group(
         # The keys are done with, and their memory takes the raters and the labels.
         kept = own[:size].view(np.int32).reshape(2, -1)
         kept[0], kept[1] = raters[:size], labels[:size]
-        weights = ones if size == len(own) and not repeats else weights
-        return Block(start, kept[0], kept[1], weights[:size], gold), repeats
+        whole = size == len(own) and not repeats
+        weights = ones[:size] if whole else packed(weights[:size], len(keys))
+        return Block(start, kept[0], kept[1], weights, gold), repeats
 
     done = list(in_parallel(finish, range(len(cuts) - 1), threads))
     return [block for block, _ in done], sum(repeats for _, repeats in done)

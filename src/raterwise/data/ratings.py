@@ -11,6 +11,7 @@ import polars as pl
 
 from raterwise.data.coding import looked_up, narrowed
 from raterwise.data.grouping import LEAST_RATINGS, cut, group, regrouped
+from raterwise.data.weights import unpacking
 from raterwise.engine.blocks import (
     Array,
     Block,
@@ -335,7 +336,7 @@ def grouped(
 ) -> tuple[list[Block], int]:
     """Blocks in which label code c stands for `answers[c]`, and the number of repeats.
 
-    Within an item, the labels come in the order of their answers.
+    Within an item, the labels come in the order of their answers. The weights may be `packed`.
     """
     distinct, rank = np.unique(answers, return_inverse=True)
     if (rank != np.arange(len(rank))).any():
@@ -376,5 +377,5 @@ def from_codes(
     if gold is not None:
         parts = with_gold(parts, gold[ids])
     items, raters = PerBlock(split(pl.Series("item", ids), parts)), np.arange(n_raters)
-    blocks, origin = Threads(parts, threads), Provenance(repeats=repeats)
+    blocks, origin = Threads(unpacking(parts), threads), Provenance(repeats=repeats)
     return Ratings(blocks, items, pl.Series("rater", raters), kind, len(ids), provenance=origin)

@@ -17,7 +17,6 @@ from raterwise.data.grouping import LEAST_RATINGS
 from raterwise.data.labels import Labels
 from raterwise.data.probabilities import rater_probabilities
 from raterwise.data.ratings import Provenance, Ratings, along_ratings
-from raterwise.data.weights import compact
 from raterwise.engine.blocks import Array, Blocks, PerBlock, Threads
 from raterwise.errors import InputError
 from raterwise.io.table import Table
@@ -110,7 +109,7 @@ def build(
             kind.check_probabilities(scheme.method)
             sure = rater_probabilities(table.kept[probability])[label >= 0]
             sureness = along_ratings(coded.merged(sure, answers), found.parts)
-        return Threads(compact(found.parts, found.tally["repeats"]), threads), found
+        return Threads(found.parts, threads), found
 
     built = assemble(table, raters, labels, lambda f, *a: [f(coded, *a)], group, scheme, gold)
     return replace(built, sureness=sureness)
