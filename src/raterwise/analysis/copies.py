@@ -127,7 +127,8 @@ def _survey(block: Block, distance: Distance) -> Floats:
         share = counts[a] * counts[b] / total
     else:
         drawn = np.random.default_rng(0).integers(total, size=(2, _RANDOM_PAIRS))
-        (a, b), share = np.searchsorted(counts.cumsum(), drawn, "right"), total / _RANDOM_PAIRS
+        a, b = np.searchsorted(counts.cumsum(), drawn, "right")
+        share = np.full(len(a), total / len(a))
     apart = np.asarray(distance(answers[a], answers[b]), np.float64)
     return np.array([sizes @ (sizes - 1) / 2, total, (share * apart).sum(), share * apart @ apart])
 

@@ -90,7 +90,9 @@ def _maximise(logs: Floats, likelihood: Floats) -> tuple[Floats, Floats]:
 
     start = np.append(np.full(n_models, 0.1 / n_models), np.zeros(n_classes))
     bounds = [(0, None)] * n_models + [(None, None)] * n_classes
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
+    # L-BFGS-B takes fewer steps, but wakes BLAS's threads, which then keep every core busy.
+    stop = {"ftol": 1e-3, "xtol": 1e-4, "maxfun": 200}
+    best = minimize(loss, start, jac=True, method="TNC", bounds=bounds, options=stop).x
     return best[:n_models], best[n_models:]
 
 

@@ -79,8 +79,6 @@ class Curvature:
 
     def variances(self, seed: int) -> Floats:
         """The variance of each score about the mean of its group."""
-        from scipy.linalg.lapack import dpotrf, dtrtri
-
         group, sizes = self.graph.group, np.bincount(self.graph.group)
         variances = self._sampled(seed) if sizes[0] > MOST_INVERTED else np.zeros(len(group))
         members, ends = np.argsort(group, kind="stable"), np.cumsum(sizes)
@@ -98,9 +96,8 @@ class Curvature:
                 second[pairs] - low,
             )
             matrix[row, column] = matrix[column, row] = -weight[pairs]
-            root = dtrtri(dpotrf(matrix.T, overwrite_a=True)[0], overwrite_c=True)[0]
             of_mean = 1 / (self.precision * sizes[group[own]])
-            variances[own], low = np.einsum("ij,ij->i", root, root) - of_mean, high
+            variances[own], low = np.linalg.inv(matrix).diagonal() - of_mean, high
         return variances.clip(0)
 
     def _sampled(self, seed: int) -> Floats:
