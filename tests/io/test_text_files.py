@@ -110,7 +110,7 @@ def test_commas_in_numbers(mark, written, meant, rows):
         ("item\trater\tlabel\n1\ta\t1,250\n", "decimals or thousands"),
         ('[{"item": 1,\n"rater"', "not valid JSON at line 2"),
         ("[" * 100_000, "nested too deeply"),
-        (gzip.compress(CLEAN.encode())[:-9], "cannot be unpacked"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cannot be unpacked"),
         (b"PAR1 and no more", "cannot be read (parquet"),
         (b"\xd0\xcf\x11\xe0 and no more", "cannot be read as a workbook"),
     ],
