@@ -213,3 +213,14 @@ def test_gold_that_lists_only_the_corrections_from_a_review_does_not_turn_the_re
         wrong = listed.filter(pl.col("label") != truth[listed["item"]])["item"]
         after = fit(rows, gold=known(truth, wrong))
         assert right(after, truth) > right(before, truth)
+
+
+def test_raters_who_each_know_half_of_the_items_all_keep_a_vote():
+    """The model takes one half of them for the truth, and the other half for guessers."""
+    scores = []
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        truth, type = rng.integers(2, size=500), np.arange(500) % 2
+        knows = [np.where(type == (rater < 7), 0.96, 0.5) for rater in range(12)]
+        scores.append(right(fit(table([answers(rng, truth, own) for own in knows])), truth))
+    assert min(scores) > 0.94

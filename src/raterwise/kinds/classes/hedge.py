@@ -114,7 +114,8 @@ def choose(
     share = 1 - (1 - measured) * (1 - blocs) * (1 - unseen)
     votes, kappa = ratings.per_rater + 1e-9, kappas(record, ratings.n_classes)
     skill = bin_sums(group, votes * kappa) / bin_sums(group, votes)
-    weight = np.where(panel[group] < 1, kappa**_KAPPA_POWER + 1e-9, 1.0)
+    # Where there are blocs, a rater may seem to guess only because another bloc set the truth.
+    weight = np.where(panel[group] < 1, (kappa**_KAPPA_POWER).clip(blocs) + 1e-9, 1.0)
     return Hedge(group, weight, share, _ALL_MISS * share * (1 - skill), rates)
 
 
