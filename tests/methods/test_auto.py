@@ -233,3 +233,13 @@ def test_small_classes_that_look_alike_do_as_well_as_the_vote_among_equal_raters
         own, vote = (rw.aggregate(ratings, m, kind="categorical") for m in ("auto", "majority"))
         leads.append(accuracy(own.items, truth) - accuracy(vote.items, truth))
     assert np.mean(leads) > -1.5
+
+
+def test_gold_still_corrects_the_fit_where_classes_are_too_many_for_its_lessons(monkeypatch):
+    monkeypatch.setattr("raterwise.kinds.classes.lessons._MOST_TAUGHT", 0)
+    monkeypatch.delattr("raterwise.kinds.classes.lessons.learn")
+    ratings, truth, raters = crowds.classes(1500, 30, k=150, exponent=None)
+    result = rw.aggregate(ratings, gold=truth.head(100), kind="categorical")
+    both = result.raters.join(raters, on="rater")
+    assert accuracy(result.items, truth) > 85
+    assert (both["reliability"] - both["true"]).abs().mean() < 0.05

@@ -48,6 +48,8 @@ _USUAL_PANEL = 6
 _MOST_CELLS = 1_000_000
 """Gold items times classes times coefficients. More gold than that is sampled."""
 _HALFWAY_GOLD = 20
+_FEW_CLASSES, _MOST_TAUGHT = 100, 1 << 22
+"""With more classes than the first, the lessons apply to so many items times classes at most."""
 
 
 class Lessons(NamedTuple):
@@ -61,6 +63,12 @@ class Lessons(NamedTuple):
     biases: Floats
     surest: float
     """The confidence above which the gold cannot speak for an item."""
+
+
+def affordable(ratings: Ratings) -> bool:
+    """Whether there is gold to learn from, in a time that is in proportion to the ratings."""
+    cells = ratings.n_items * ratings.n_classes
+    return ratings.n_gold > 0 and (ratings.n_classes <= _FEW_CLASSES or cells <= _MOST_TAUGHT)
 
 
 def trust(n_gold: int) -> float:

@@ -115,7 +115,7 @@ class ClassModel(Iterative):
             core = predictions.as_witness(ratings, core, found)
             notes.append(f"The predictions proved worth {found.say:.0%} of their full say.")
         believed, truth = _kept(ratings, believed), core.probabilities
-        if ratings.n_gold and not only_corrections(ratings, believed):
+        if lessons.affordable(ratings) and not only_corrections(ratings, believed):
             views = believed, core.probabilities, *classifiers
             learnt = lessons.learn(voices, *views)
             tempered = learnt._replace(shares=lessons.trust(ratings.n_gold) * learnt.shares)
