@@ -71,7 +71,8 @@ class Coder:
 
     def add(self, values: pl.Series) -> pl.Series:
         """The code of each value, and null for null."""
-        codes = pl.Series(narrowed(self.codes(values, own=True)))
+        # Adding 0 moves the codes into polars' memory. Small NumPy arrays are seldom given back.
+        codes = pl.Series(narrowed(self.codes(values, own=True))) + 0
         return blanked(codes, values.is_null()) if values.has_nulls() else codes
 
     def codes(self, values: pl.Series, own: bool = False) -> Array:
