@@ -60,9 +60,9 @@ def erring_together(blocs: tuple[int, ...], share: float, seed: int = 0) -> Reco
     return dense(truth[:, None] ^ ~right, truth)
 
 
-def specialists(types: int, raters: int, known: int, classes: int) -> Recording:
+def specialists(types: int, raters: int, known: int, classes: int, seed: int = 0) -> Recording:
     """Each rater knows 92% of the items of their types, and guesses on the rest."""
-    rng, items = np.random.default_rng(types), 500
+    rng, items = np.random.default_rng(types + 100 * seed), 500
     truth, knows = rng.integers(classes, size=items), rng.random((raters, types)).argsort() < known
     right = knows[:, np.arange(items) % types].T & (rng.random((items, raters)) < 0.92)
     return dense(np.where(right, truth[:, None], rng.integers(classes, size=right.shape)), truth)

@@ -24,7 +24,7 @@ from raterwise.kinds.numbers import online as numbers
 
 CROWDS = (*savings.EIGHT, "music_genre", "sp", "zencrowd_us", "web")
 JUDGES = ("cebab_aspects", "cebab_stars", "framing", "llmbar", "triviaqa_judges", "llmjudge")
-MOST_RATINGS, RUNS = 5000, 4
+MOST_RATINGS, RUNS = 5000, 3
 
 
 class Variant(NamedTuple):
@@ -37,6 +37,7 @@ PARTS = {
     "The first ratings by lot": Variant("CB", (planner, "_SURVEYED", 0.0)),
     "A small panel's lots": Variant("J", (planner, "_PANEL_BY_LOT", 0.0)),
     "Drawing raters' skills": Variant("CBTN", (planner, "_EXPLORED", 0.0)),
+    "Second thoughts": Variant("T", (planner, "_SECOND_THOUGHTS", 0.0)),
     "The error rate in the gain": Variant("CJT", (classes, "_FOR_LABELS", 0.0)),
     "Comparing raters on the item": Variant("CN", (planner, "_CANDIDATES", 1)),
     "Early second ratings": Variant("C", (planner, "_EARLY", 0.0)),
@@ -88,7 +89,7 @@ def columns(folder: Path) -> dict[str, Callable[[str, int], float]]:
         for names in (CROWDS, JUDGES, savings.NUMBERS)
     )
     together = [savings.erring_together(*bloc) for bloc in savings.BLOCS]
-    typed = [savings.specialists(*shape) for shape in savings.SPECIALISTS]
+    typed = [savings.specialists(*shape, n) for shape in savings.SPECIALISTS for n in range(2)]
     paid = [savings.with_expert(folder, name, price=0.05) for name in JUDGES[:-1]]
     whole = np.array([recording.score(recording.fit()) for recording in scales])
     return {

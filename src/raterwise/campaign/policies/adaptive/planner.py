@@ -42,6 +42,8 @@ _PREMIUM = 3.0
 """Beside such a panel a trusted answer counts for so many more, since a panel errs together."""
 _EXPLORED, _AS_IF_CHECKED = 0.8, 6
 """A skill r from n checked answers is drawn with the deviation this · (1 − r²) / √(n + that)."""
+_SECOND_THOUGHTS = 3.0
+"""So many deviations more for each answer that left a class in doubt: it may not suit them."""
 _CANDIDATES = 4
 """So many raters of the highest merit are compared on the item itself."""
 _AUDITED = 1 / 16
@@ -274,9 +276,11 @@ class Planner:
         if surveying or (self._by_lot > 1e-3 and draw(seed, held, -1) < self._by_lot):
             return choices.any_rater(tables, item, pool, seed)
         belief, edge = self._beliefs[item : item + 1], self._specialties.of(item)
-        explore = bool(begun or self._planned >= 2 * self._items)
+        blur = float(begun or self._planned >= 2 * self._items)
+        if self._board.domain.right_or_wrong:
+            blur += _SECOND_THOUGHTS * min(max(int(tables.items[item]["answered"]) - 1, 0), 3)
         raters, factor = choices.candidates(
-            self._ranking, tables, item, pool, edge, explore, _CANDIDATES, seed
+            self._ranking, tables, item, pool, edge, blur, _CANDIDATES, seed
         )
         return int(raters[(self._model.gain(belief, raters) * factor).argmax()])
 
