@@ -81,7 +81,10 @@ def read_label(
     # Where the label names the winner's column, as `model_a` does, put the winner itself.
     winner = label
     for side in ("left", "right"):
-        if (said := label == (name := named.found[side])).any():
+        name = named.found[side]
+        if name == side and not ((rows["left"] == name) | (rows["right"] == name)).any():
+            continue  # The kind reads these two words itself.
+        if (said := label == name).any():
             by_column = said & (rows["left"] != name) & (rows["right"] != name)
             winner = rows[side].zip_with(by_column.eq_missing(True), winner)
     return winner
