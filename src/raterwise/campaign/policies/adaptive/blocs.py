@@ -17,10 +17,10 @@ from raterwise.engine.blocks import Array, Bools, Floats, Ints
 _BUSIEST = 64
 _CLOSE, _GROUP_PRIOR = 0.75, 20.0
 """Two groups merge if they differ less than this share of the usual, given this many meetings."""
-_ACQUAINTED = 4
+_ACQUAINTED = 2
 """How often the pairs of a bloc must have met on average. A few meetings agree by luck, the more so
 because an item is soon left alone if its first raters agree."""
-_SURE = 1.5
+_SURE = 1.25
 """By how many standard errors a group must fail the test of independence."""
 
 

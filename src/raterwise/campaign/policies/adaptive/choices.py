@@ -130,6 +130,7 @@ def candidates(
     item: int,
     offered: Ints,
     edge: Floats,
+    explore: bool,
     blur: float,
     most: int,
     seed: int,
@@ -137,7 +138,8 @@ def candidates(
     """The few takers of the highest merit, and the factor from each one's gain to their score.
 
     The root of a rater's worth is a correlation with the truth. It is multiplied by their `edge` on
-    this type of item. It is then drawn with `blur` times its standard error (Thompson sampling).
+    this type of item. It is then drawn (Thompson sampling) with a deviation of `blur`, and to
+    `explore`, of its standard error besides.
     """
     found, merit = np.empty(len(offered), np.int32), np.empty(len(offered))
     chosen, factor = np.empty(len(offered), np.int32), np.empty(len(offered))
@@ -146,7 +148,7 @@ def candidates(
     first = draw(seed, item, 2 + held)
     for at, rater in enumerate(found[:count]):
         luck = _NORMAL[(int(first * len(_NORMAL)) + rater) % len(_NORMAL)]
-        deviation = blur * ranking.error[rater] + 1e-6
+        deviation = explore * ranking.error[rater] + blur + 1e-6
         root = np.sqrt(ranking.worth[rater]) * edge[rater] + deviation * luck
         merit[at] = max(root, 1e-4) ** 2 * ranking.care[rater]
     while n < count and independent < most:

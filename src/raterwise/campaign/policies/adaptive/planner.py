@@ -42,8 +42,8 @@ _PREMIUM = 3.0
 """Beside such a panel a trusted answer counts for so many more, since a panel errs together."""
 _EXPLORED, _AS_IF_CHECKED = 0.8, 6
 """A skill r from n checked answers is drawn with the deviation this · (1 − r²) / √(n + that)."""
-_SECOND_THOUGHTS = 3.0
-"""So many deviations more for each answer that left a class in doubt: it may not suit them."""
+_SECOND_THOUGHTS = 0.3
+"""The blur on raters' skills for each answer that left a class in doubt: it may not suit them."""
 _CANDIDATES = 4
 """So many raters of the highest merit are compared on the item itself."""
 _AUDITED = 1 / 16
@@ -148,7 +148,8 @@ class Planner:
     def _rank(self, active: Ints) -> None:
         board, model, prior = self._board, self._model, self._model.prior[None]
         everyone = np.arange(len(board.raters), dtype=np.int32)
-        worth = model.gain(prior, everyone) / max(float(model.error(prior)[0]), 1e-300)
+        self._prior_error = max(float(model.error(prior)[0]), 1e-300)
+        worth = model.gain(prior, everyone) / self._prior_error
         worth, checked = worth.clip(1e-9, 1 - 1e-9), checked_answers(board)
         error = _EXPLORED * (1 - worth) / np.sqrt(checked + _AS_IF_CHECKED)
         witness = np.append(self._witness, everyone[len(self._witness) :])
@@ -276,11 +277,15 @@ class Planner:
         if surveying or (self._by_lot > 1e-3 and draw(seed, held, -1) < self._by_lot):
             return choices.any_rater(tables, item, pool, seed)
         belief, edge = self._beliefs[item : item + 1], self._specialties.of(item)
-        blur = float(begun or self._planned >= 2 * self._items)
-        if self._board.domain.right_or_wrong:
-            blur += _SECOND_THOUGHTS * min(max(int(tables.items[item]["answered"]) - 1, 0), 3)
+        explore, blur = bool(begun or self._planned >= 2 * self._items), 0.0
+        if (
+            self._board.domain.right_or_wrong
+            and (later := int(tables.items[item]["answered"]) - 1) > 0
+        ):
+            doubt = min(self._model.error(belief)[0] / self._prior_error, 1)
+            blur = _SECOND_THOUGHTS * min(later, 3) * doubt
         raters, factor = choices.candidates(
-            self._ranking, tables, item, pool, edge, blur, _CANDIDATES, seed
+            self._ranking, tables, item, pool, edge, explore, blur, _CANDIDATES, seed
         )
         return int(raters[(self._model.gain(belief, raters) * factor).argmax()])
 
