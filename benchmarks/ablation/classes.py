@@ -19,7 +19,7 @@ import pandas as pd
 import polars as pl
 
 import raterwise as rw
-from benchmarks import crowds, panels, scores, verdicts
+from benchmarks import crowds, panels, savings, scores, verdicts
 from benchmarks.common import STANDARD, WIDE, print_table
 from benchmarks.regimes import REGIMES, Regime
 from raterwise.analysis.copies import Copies
@@ -133,12 +133,23 @@ def _look_alikes() -> str:
     return _cell(pd.DataFrame(rows).mean())
 
 
+def _specialists() -> str:
+    """Raters who each know one or two types of item, and guess on the rest."""
+    rows = []
+    for shape in (*savings.SPECIALISTS, (2, 12, 1, 2), (3, 9, 1, 2)):
+        whole = savings.specialists(*shape)
+        ratings = pd.DataFrame({"item": whole.item, "rater": whole.rater, "label": whole.value})
+        found = rw.aggregate(ratings.astype(int), kind="categorical").probabilities
+        rows.append(scores.class_scores(found, pd.Series(whole.truth.astype(int))))
+    return _cell(pd.DataFrame(rows).mean())
+
+
 def figures(folder: Path, rated: list[crowds.Crowd]) -> Iterator[str]:
     yield from (_real(folder, names) for names in (STANDARD, WIDE))
     yield from (_cell(panels.judge_panels(folder, n_gold, draws=2)) for n_gold in (0, 30))
     yield "{:+.1f} / {:.1f} / {:.1f}".format(*panels.small_panels(folder))
     yield from map(_simulated, SIMULATED.values())
-    yield from (_batches(), _look_alikes())
+    yield from (_batches(), _look_alikes(), _specialists())
     raters = pl.concat(verdicts.judged(crowd, "categorical") for crowd in rated)
     hard = (crowds.classes(raters=20, per_item=7, hard=0.7, seed=seed) for seed in range(4))
     busy = pl.concat(verdicts.judged(crowd, "categorical") for crowd in hard)
@@ -157,7 +168,7 @@ def main(data_folder: Path, *words: str) -> None:
 
     titles = (title for title in VARIANTS if not words or any(word in title for word in words))
     real = "standard", "wide", "judges", "with 30 gold", "small panels"
-    simulated = *SIMULATED, "batches", "look-alikes"
+    simulated = *SIMULATED, "batches", "look-alikes", "specialists"
     header = "Classes", *real, *simulated, "raters covered %", "honest flagged %"
     print_table(header, map(row, titles))
 
