@@ -278,10 +278,8 @@ class Planner:
             return choices.any_rater(tables, item, pool, seed)
         belief, edge = self._beliefs[item : item + 1], self._specialties.of(item)
         explore, blur = bool(begun or self._planned >= 2 * self._items), 0.0
-        if (
-            self._board.domain.right_or_wrong
-            and (later := int(tables.items[item]["answered"]) - 1) > 0
-        ):
+        later = int(tables.items[item]["answered"]) - 1
+        if later > 0 and self._board.domain.right_or_wrong:
             doubt = min(self._model.error(belief)[0] / self._prior_error, 1)
             blur = _SECOND_THOUGHTS * min(later, 3) * doubt
         raters, factor = choices.candidates(

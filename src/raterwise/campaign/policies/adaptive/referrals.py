@@ -135,16 +135,16 @@ class Referrals:
         if (item := self.queue.first(offered)) < 0 or self.queue.priorities[item] >= _BY_LOT:
             return item
         price = self._board.raters["cost"][offered].min()
-        return item if self.queue.priorities[item] >= max(rival, 0) * price or not price else -1
+        return item if not price or self.queue.priorities[item] >= max(rival, 0) * price else -1
 
     def reserve(self, rival: float) -> float:
         """The price of all the work that trusted raters would take before `rival`."""
         board = self._board
         if board.budget is None or not len(raters := board.affordable(self.raters)):
             return 0.0
-        if self.next(raters, rival) < 0:
-            return 0.0
         price = float(board.raters["cost"][raters].min())
+        if not price or self.next(raters, rival) < 0:
+            return 0.0
         least = min(max(rival, 0) * price, _BY_LOT)
         return price * np.count_nonzero(self.queue.priorities >= least)
 
