@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raterwise.data.ratings import Ratings, raters_per_item
-from raterwise.engine.blocks import Block, Floats
+from raterwise.engine.blocks import Block, Floats, row_sums
 from raterwise.engine.compiled import kernel
 from raterwise.errors import InputError
 from raterwise.methods.base import Fit, Iterative
@@ -77,7 +77,7 @@ def _disagreement(block: Block, n_raters: int, n_classes: int) -> float:
 
 def _shares(block: Block, model: Weights) -> Floats:
     scores = _scores(block, model)[0]
-    return scores / np.einsum("ik->i", scores)[:, None]
+    return scores / row_sums(scores)[:, None]
 
 
 @dataclass(frozen=True)
