@@ -61,3 +61,15 @@ def test_an_answer_moves_a_number_by_bayes_rule():
     variance = np.average((grid - mean) ** 2, weights=before * likelihood)
     np.testing.assert_allclose([*beliefs[0, :2], *gained], [mean, variance, 1 - variance])
     np.testing.assert_allclose(support, np.log(before @ likelihood / (blind @ likelihood)))
+
+
+def test_a_campaign_gains_the_expected_fall_in_its_own_error():
+    rng, accuracy = np.random.default_rng(0), np.array([0.7])
+    rows, even = rng.dirichlet(np.ones(4), 20), 0.1 + 0.6 * np.eye(4)
+    for given in (None, rng.dirichlet(np.ones(4), (1, 4))):
+        model = classes.OnlineClasses(np.full(4, 0.25), accuracy, given, np.arange(1))
+        joint = rows[:, :, None] * (even if given is None else given[0])
+        chance = joint.sum(axis=1)
+        after = sum(chance[:, a] * model.error(joint[:, :, a] / chance[:, [a]]) for a in range(4))
+        gain = model.gain(rows, np.zeros(20, np.int32))
+        np.testing.assert_allclose(gain, model.error(rows) - after, atol=1e-12)
