@@ -11,6 +11,9 @@ and two outsiders who share items. With one outsider, copies and experts look ex
 
 Two experts can be judged without each other, but two copies who check each other look perfect. So
 it takes less to keep two raters from vouching for each other than to call one of them a copier.
+
+The identity fails in the same way if it is the outsiders who share errors. So where those are the
+minority, the others are taken for copies only if they hardly ever differ.
 """
 
 from typing import Any, NamedTuple
@@ -33,6 +36,8 @@ _CLOSER = 3.5
 """Copies differ this many times less than independent raters would."""
 _LEAST_FURTHER = 0.05
 """An outsider is this much further off than twice the suspects' gap, or may be a third copy."""
+_MAJORITY_GAP = 0.125
+"""If most raters are copies, they differ less than this share of what chance gives."""
 
 
 class _Proof(NamedTuple):
@@ -191,6 +196,7 @@ def _copied(
     # Guessers show nothing, so outsiders count as far as they agree with anyone and the suspect.
     skill = bin_sums(others, met - gap) / (bin_sums(others, met) + _LEAST_SHARED)
     far = np.flatnonzero((rows >= 0) & ((gap + 2 / worth) / met > 2 * own[rows] + _LEAST_FURTHER))
+    company = bin_sums(rows + 1, met, size[0] + 1)[1:]
     rows, others, met, gap = rows[far], others[far], met[far], gap[far]
     say = (
         skill[others].clip(0.02) ** 0.25 * ((met - gap) / (met + _LEAST_SHARED)).clip(0.05) ** 0.75
@@ -208,7 +214,8 @@ def _copied(
 
     away, total, seen = (bin_sums(rows, v, size[0]) for v in (say * gap, say * met, met))
     across = agreement(away, total, np.sqrt(seen * shared[suspects]), proof.allowance)
-    if not closer_than(across**2).any():  # As usual, and the rest is costly.
+    open_to_doubt = (2 * seen >= company) | (own < _MAJORITY_GAP)
+    if not (open_to_doubt & closer_than(across**2)).any():  # As usual, and the rest is costly.
         return suspects[:0]
 
     def between(values: Floats, outsiders: Any) -> Floats:
@@ -218,7 +225,7 @@ def _copied(
     outsiders = _matrix(say * met, rows, others, size)
     away, total = (between(v / (shared + _LEAST_SHARED), outsiders) for v in (apart, shared))
     among = agreement(away, total, seen := between(shared, outsiders > 0), -proof.allowance)
-    testable = (seen >= _LEAST_SHARED) & (among > 0) & (own < 1 - among)
+    testable = open_to_doubt & (seen >= _LEAST_SHARED) & (among > 0) & (own < 1 - among)
     return suspects[testable & closer_than(across**2 / among.clip(1e-9))]
 
 
