@@ -60,6 +60,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No class mix by batch": {"priors._UNEVEN_BATCHES": np.inf},
     "No copies": {"model.find_copies": lambda ratings, _: Copies.none(ratings.n_raters)},
     "No sides": {"sides.weigh_sides": lambda *_: None},
+    "No teams": {"teams.overlooks_a_team": lambda *_: False},
     "No subtypes": {"subtypes.rounds_worth": lambda *_: 0},
     "No subtypes for few items": {"subtypes._FEW_ITEMS": 0},
     "No hedge for a correlation": {"hedge._MOST_FOR_CORRELATION": 0},

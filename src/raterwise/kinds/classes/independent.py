@@ -1,7 +1,7 @@
 """The model of independent raters: a confusion matrix each, or one accuracy among many classes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from raterwise.analysis.copies import Copies, as_witnesses
 from raterwise.data.ratings import Ratings
 from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Local, PerBlock
-from raterwise.kinds.classes import coins, confusions, dependence, sides
+from raterwise.kinds.classes import coins, confusions, dependence, sides, teams
 from raterwise.kinds.classes.hedge import corroborated
 from raterwise.methods.base import Iterative
 from raterwise.methods.votes import vote_shares, weighted_votes
@@ -37,6 +37,8 @@ class Independent:
     matrices: confusions.ConfusionFit | None = None
     camps: sides.Sides | None = None
     """Set where it is unclear which of two camps is right."""
+    teams: bool = False
+    """Whether raters were held against the plain vote, because EM overlooked a team."""
 
 
 def fits_matrices(ratings: Ratings) -> bool:
@@ -107,6 +109,10 @@ def _with_matrices(
     if fit is None:
         start = Deferred(vote_shares, (sides.first_weights(ratings), k))
         fit = confusions.fit_confusions(method, ratings, ordered, taught, start)
+    if in_teams := teams.overlooks_a_team(ratings, fit.parameters):
+        once, start = replace(method, max_iter=1), teams.plain_vote(ratings, fit.parameters)
+        fit = confusions.fit_confusions(once, ratings, ordered, taught, start)
+        fit = fit._replace(converged=True)
     camps, overruled = sides.weigh_sides(ratings, fit, taught), False
     if camps and (wrong := camps.odds < 0).any():
         start = Deferred(sides.mix_sides, (fit.posterior, camps, wrong))
@@ -128,6 +134,7 @@ def _with_matrices(
         overruled,
         fit,
         camps,
+        in_teams,
     )
 
 

@@ -52,6 +52,11 @@ def _notes(
             "Some raters give opposite answers and it is unclear which camp is right, so "
             "confidence in their items is low. A few gold answers would settle it."
         )
+    if core.teams:
+        yield (
+            "The raters fall into teams that agree only among themselves, as when each knows its "
+            "own type of item. So no team was taken for the truth. Gold answers would tell more."
+        )
     found = core.dependence
     if not any(found):
         yield (

@@ -71,6 +71,8 @@ def with_subtypes(
         for fit in (core.matrices, rich)
     )
     gain, unsure = (after - before) / ratings.n_votes, _FEW_ITEMS / (_FEW_ITEMS + ratings.n_items)
+    if core.teams:  # Subtypes would side with one team again.
+        return core.probabilities, gain
     earned = (1 + np.tanh(gain / _CLEAR_GAIN)) / 2
     share = plausible * (earned + (1 - earned) * unsure)
     seen = core.probabilities, rich.parameters, rich.counted, taught
