@@ -16,7 +16,7 @@ from raterwise.data.sorting import sort_order
 from raterwise.engine.blocks import Array, Block, PerBlock
 from raterwise.errors import count
 from raterwise.methods.auto import Auto
-from raterwise.methods.base import Fit, Method, Posterior
+from raterwise.methods.base import Fit, Method, Posterior, as_frame
 
 if TYPE_CHECKING:
     from raterwise.kinds.base import Kind
@@ -50,7 +50,7 @@ def _item_rows(
 ) -> pl.DataFrame:
     labels = kind.labels(block, ids, estimates, probabilistic)
     votes, own = raters_per_item(block).round().astype(np.int64), zip(titles, extra, strict=True)
-    rows = pl.DataFrame({"item": ids, **labels, "ratings": votes, **dict(own)}, nan_to_null=True)
+    rows = as_frame({"item": ids, **labels, "ratings": votes, **dict(own)})
     return _with_gold(rows, block.gold, kind)
 
 
@@ -185,8 +185,7 @@ class Findings:
     def raters(self) -> pl.DataFrame:
         progress.say("Judging the raters")
         counts = {"rater": self.ratings.raters, "ratings": self.ratings.per_rater.astype(int)}
-        columns = {**counts, **self.posterior.raters(), **self.fit.rater_columns}
-        table = pl.DataFrame(columns, nan_to_null=True)
+        table = as_frame({**counts, **self.posterior.raters(), **self.fit.rater_columns})
         if not (trusted := self.ratings.trusted):
             return table
         unseen = trusted.aside.per_rater.astype(int) if trusted.aside else 0

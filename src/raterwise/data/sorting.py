@@ -39,13 +39,20 @@ def in_order(values: pl.Series) -> pl.Series:
     )
 
 
+def list_order(values: list[str] | list[int]) -> Ints:
+    """A short list is sorted before polars has woken its threads."""
+    return np.array(sorted(range(len(values)), key=values.__getitem__), np.int64)
+
+
 def strict_order(values: pl.Series) -> Array | None:
     """`sort_order`, if no two values are equal, and they are few or can be sorted as numbers."""
     if values.has_nulls() or not (values.dtype == pl.String or values.dtype.is_integer()):
         return None
+    numbers = values if values.dtype.is_integer() else _whole_numbers(values)
     if len(values) < _MANY:
-        return sort_order(values).to_numpy() if len(set(values.to_list())) == len(values) else None
-    if (numbers := values if values.dtype.is_integer() else _whole_numbers(values)) is not None:
+        listed = (values if numbers is None else numbers).to_list()
+        return list_order(listed) if len(set(listed)) == len(listed) else None
+    if numbers is not None:
         order = numbers.arg_sort()
         return order.to_numpy() if np.diff(numbers[order]).all() else None
     if (sizes := values.str.len_bytes().to_numpy()).max() > _LONGEST:

@@ -6,7 +6,8 @@ two questions with related answers would look just the same.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -39,15 +40,17 @@ class _Usage:
     item: Array
     rater: Array
     label: Array
-    by_rater: Array
-    by_item: Array
+    n_labels: int
 
-    @classmethod
-    def of(cls, item: Array, rater: Array, label: Array, n_labels: int) -> "_Usage":
-        item, rater = (distinct_codes(code, code.max() + 1)[1] for code in (item, rater))
-        by_rater, by_item = (_counts(code, label, n_labels) for code in (rater, item))
-        return cls(item, rater, label, by_rater, by_item)
+    @cached_property
+    def by_rater(self) -> Array:
+        return _counts(self.rater, self.label, self.n_labels)
 
+    @cached_property
+    def by_item(self) -> Array:
+        return _counts(self.item, self.label, self.n_labels)
+
+    @cached_property
     def apart(self) -> Array:
         """Whether each of two labels has its regular users, who all but never give the other."""
         given = (self.by_rater >= _HABIT).T.astype(np.float32) @ self.by_rater
@@ -55,6 +58,7 @@ class _Usage:
         avoids = (given <= _STRAY * own) & (2 * own > self.by_rater.sum(axis=0)[:, None])
         return avoids & avoids.T
 
+    @cached_property
     def meetings(self) -> tuple[Array, Array]:
         """How often two labels are given to one item, and what chance would give."""
         shared = self.by_item[self.by_item.sum(axis=1) > 1]
@@ -93,17 +97,17 @@ def _groups(linked: Array) -> Array:
     return np.linalg.matrix_power(reach, len(reach)).argmax(axis=1)
 
 
-def _same_class(usage: _Usage, words: list[str], apart: Array) -> Array:
+def _same_class(usage: _Usage, words: list[str]) -> Array:
     """Which two labels are one class, by their use and by their words."""
-    met, chance = usage.meetings()
     ways = _YES_NO[:-1] if any(w.isdigit() and w not in "01" for w in words) else _YES_NO
     side = {word: at for way in ways for at, word in enumerate(way)}
     whole = {word for way in ways if set(way) <= set(words) for word in way}
-    same = np.zeros_like(apart)
+    same = np.zeros_like(apart := usage.apart)
     for (a, one), (b, other) in combinations(enumerate(words), 2):
         if one in side and other in side:
             # A digit may be a code for either answer, so it has more to prove.
             least = 1.0 if one.isdigit() or other.isdigit() else 0.5
+            met, chance = usage.meetings
             meet = met[a, b] >= least * chance[a, b] - 0.5
             distinct_ways = apart[a, b] or {one, other} <= whole
             same[a, b] = side[one] == side[other] and meet and distinct_ways
@@ -121,7 +125,7 @@ def _refuse_dialects(usage: _Usage, labels: pl.Series) -> None:
         if np.all([usage.by_item[:, own].any(axis=1) for own in pair], axis=0).sum()
         >= _FEWEST_ITEMS
     ]
-    pairs = np.argwhere(np.triu(usage.apart()))
+    pairs = np.argwhere(np.triu(usage.apart))
     lined_up = (pair[:, None] for pair in pairs if usage.lined_up(*pair))
     if (clash := clashes[0] if clashes else next(lined_up, None)) is not None:
         one, other = (examples(labels.gather(own), 4) for own in clash)
@@ -140,20 +144,20 @@ def reconciled(labels: pl.Series, sample: Callable[[], Array]) -> Labels | None:
     if not 2 < len(labels) <= _MOST_LABELS or not np.isnan(numbers(labels)).any():
         return None
     item, rater, label = sample()
-    usage = _Usage.of(item, rater, label, len(labels))
+    usage = _Usage(item, distinct_codes(rater, rater.max() + 1)[1], label, len(labels))
     words = spelling(labels).to_list()
-    group = _groups(_same_class(usage, words, usage.apart()))
+    if not (same := _same_class(usage, words)).any():
+        _refuse_dialects(usage, labels)
+        return None
     # Whole words are kept, and then those of the busiest raters, so that one way of spelling stays.
     users = usage.by_rater > 0
     busy, first = usage.by_rater.sum(axis=1) @ users, users.argmax(axis=0)
     order = sorted(range(len(words)), key=lambda at: (len(words[at]) == 1, -busy[at], first[at]))
+    group = _groups(same)
     best = {group[at]: at for at in reversed(order)}
     kept, code = np.unique([best[one] for one in group], return_inverse=True)
-    if len(kept) == len(labels):
-        _refuse_dialects(usage, labels)
-        return None
     values = labels.gather(kept)
-    _refuse_dialects(_Usage.of(item, rater, code[label], len(kept)), values)
+    _refuse_dialects(replace(usage, label=code[label], n_labels=len(kept)), values)
     merged = "; ".join(
         f"{examples(labels.filter(code == at), 6)} as {values[at]!r}"
         for at in np.flatnonzero(np.bincount(code) > 1).tolist()

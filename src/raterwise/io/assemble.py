@@ -119,18 +119,19 @@ def _about(rows: pl.DataFrame, codebook: Codebook, found: dict[str, Role], given
             return getattr(given, f"by_{key}")
         own = rows[[key, *map(marked, names)]]
         if key in codebook.values and not any(column.has_nulls() for column in own):
-            own = own[_first_rows(own[key].to_numpy())]
+            own = own.filter(_is_first(own[key].to_numpy()))
         return roles.with_key(codebook.column(own, key), roles.take(own, names))
 
     items = keyed("item", "about the item", "item")
     return About(items, keyed("rater", "about the rater", "rater"))
 
 
-def _first_rows(codes: NDArray[Any]) -> NDArray[np.int32]:
+def _is_first(codes: NDArray[Any]) -> NDArray[np.bool_]:
     """Where each code stands for the first time."""
     first = np.full(int(codes.max(initial=0)) + 1, len(codes), np.int32)
-    np.minimum.at(first, codes, np.arange(len(codes), dtype=np.int32))
-    return np.sort(first[first < len(codes)])
+    rows = np.arange(len(codes), dtype=np.int32)
+    np.minimum.at(first, codes, rows)
+    return first.take(codes) == rows
 
 
 def _kept(

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import product
 from typing import Literal
 
 from raterwise.errors import InputError, examples
 
 
-def _names(*tiers: str, suffixes: str = "") -> list[list[str]]:
-    """Each tier is preferred to the next, and within a tier an id to a name or a text."""
+def _names(*tiers: str, suffixes: str = "") -> dict[str, int]:
+    """Each name's rank. A tier precedes the next, and within a tier an id a name or a text."""
     ends = [*suffixes.split()[:1], "", *suffixes.split()[1:]]
-    return [[word + end for word in tier.split()] for tier in tiers for end in ends]
+    ranked = enumerate(product(tiers, ends))
+    return {word + end: rank for rank, (tier, end) in ranked for word in tier.split()}
 
 
 _USUAL = {
@@ -50,7 +52,7 @@ _USUAL = {
         "question criterion criteria dimension aspect metric attribute", suffixes="id name"
     ),
 }
-_ROLES = {name: role for role in ("item", "rater", "label") for t in _USUAL[role] for name in t}
+_ROLES = {name: role for role in ("item", "rater", "label") for name in _USUAL[role]}
 _SIDES = [("left", "right"), ("leftid", "rightid"), ("leftitem", "rightitem")]
 _SIDES += [("itemleft", "itemright"), ("itema", "itemb"), ("item1", "item2"), ("modela", "modelb")]
 _SIDES += [("systema", "systemb"), ("leftmodel", "rightmodel"), ("modelleft", "modelright")]
@@ -198,9 +200,8 @@ def picked(columns: Sequence[str], patterns: Sequence[str], where: str) -> list[
 
 def usual(columns: Sequence[str], role: str) -> list[list[str]]:
     """The columns that have a usual name for the role, in groups, the likeliest first."""
-    bare = [_bare(column) for column in columns]
-    groups = ([c for c, b in zip(columns, bare, strict=True) if b in t] for t in _USUAL[role])
-    return [group for group in groups if group]
+    ranks = {column: _USUAL[role].get(_bare(column), -1) for column in columns}
+    return [[c for c in ranks if ranks[c] == rank] for rank in sorted({*ranks.values()} - {-1})]
 
 
 def likely(columns: Sequence[str], role: str) -> list[str]:

@@ -7,6 +7,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from statistics import median_low
 from typing import Any
@@ -128,13 +129,14 @@ def _quotes(text: bytes) -> int:
 def _scan(source: Source, layout: _Layout, positions: list[int]) -> Iterator[pl.DataFrame]:
     schema = dict.fromkeys(map(str, range(len(layout.header))), pl.String)
     names = f"{layout.delimiter.join(schema)}\n".encode()
+    read = partial(pl.read_csv, separator=layout.delimiter, schema=schema)
 
     def parse(text: bytes) -> pl.DataFrame:
-        if _quotes(text) % 2 or len(text) > MOST_CELL:
+        if (quotes := _quotes(text)) % 2 or len(text) > MOST_CELL:
             raise csv.Error("polars may take a stray quote for a long cell, and swallow rows in it")
         # Were polars to skip columns, it would pass over surplus cells and stray quotes, and shift
         # or swallow rows unseen.
-        rows = pl.read_csv(names + text, separator=layout.delimiter, schema=schema, null_values="")
+        rows = read(names + text, null_values="") if quotes else read(names + text, quote_char=None)
         if rows.to_series(0).has_nulls():
             rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
         rows = _tidy(rows[:, positions], layout)

@@ -96,7 +96,8 @@ class Structure:
 
     def is_fixed(self, name: str, by: str) -> bool:
         """Has the column one value for each item, or each rater?"""
-        return by in self.rows and self.per([by], marked(name)) <= 1
+        first = Structure(self.rows[: len(self.rows) // 40])  # These mostly show it, if it has not.
+        return by in self.rows and all(part.per([by], marked(name)) <= 1 for part in (first, self))
 
     def shared_items(self) -> int:
         """How many more ratings there are than items, which is the evidence for `is_fixed`."""
@@ -117,27 +118,26 @@ class Structure:
 
     def repeated_share(self) -> float:
         """The share of the pairs of a rater and an item that have more than one row."""
-        return len(np.unique(self._repeated)) / max(self.distinct(*self.vote), 1)
+        return self._repeats.distinct(*self.vote) / max(self.distinct(*self.vote), 1)
 
     @cached_property
-    def _repeated(self) -> NDArray[np.uint64]:
-        """The hash of the vote in each row but the first that has it."""
-        ordered = np.sort(self._hash(*self.vote))
-        return ordered[1:][ordered[1:] == ordered[:-1]]
+    def _repeats(self) -> "Structure":
+        """Of the rows that share their vote with another."""
+        ordered = np.sort(votes := self._hash(*self.vote))
+        twice = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
+        return Structure(self.rows.filter(pl.Series(votes).is_in(twice.implode())))
 
     def telling_apart(self, names: Sequence[str]) -> list[str]:
         """The columns that differ between a rater's repeats by design: questions or conditions."""
         names = [name for name in names if not is_incidental(name) or columns.hint(name) == "round"]
-        if not names or not len(self._repeated):
+        if not names or self.distinct(*self.vote) == len(self.rows):
             return []
-        votes, found = pl.Series(self._hash(*self.vote)), []
-        again = votes.is_in(pl.Series(self._repeated).implode())
-        for name in names:
-            values = pl.DataFrame({"vote": votes, "value": self._hash(marked(name))}).filter(again)
-            differs = values.group_by("vote").agg(pl.col("value").n_unique() > 1)["value"]
-            if differs.sum() >= 0.9 * len(differs) and self._is_designed(name):
-                found.append(name)
-        return found
+        return [n for n in names if self._repeats._mostly_differ(n) and self._is_designed(n)]
+
+    def _mostly_differ(self, name: str) -> bool:
+        rows = pl.DataFrame({"vote": self._hash(*self.vote), "value": self._hash(marked(name))})
+        differs = rows.group_by("vote").agg(pl.col("value").n_unique() > 1)["value"]
+        return differs.sum() >= 0.9 * len(differs)
 
     def _is_designed(self, name: str) -> bool:
         """Raters have its values in common, as they do not a row's number or a second answer."""

@@ -82,9 +82,7 @@ def read_label(
     winner = label
     for side in ("left", "right"):
         name = named.found[side]
-        if name == side and not ((rows["left"] == name) | (rows["right"] == name)).any():
-            continue  # The kind reads these two words itself.
-        if (said := label == name).any():
-            by_column = said & (rows["left"] != name) & (rows["right"] != name)
-            winner = rows[side].zip_with(by_column.eq_missing(True), winner)
+        is_item = (rows["left"] == name) | (rows["right"] == name)
+        if name != side or is_item.any():  # Otherwise the kind reads these two words itself.
+            winner = rows[side].zip_with(((label == name) & ~is_item).eq_missing(True), winner)
     return winner

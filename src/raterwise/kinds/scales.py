@@ -6,13 +6,14 @@ items get the best guess, which is what many items of the same job would most li
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from raterwise.data.labels import is_percent, numbers
-from raterwise.engine.blocks import Array
+from raterwise.engine.blocks import Array, Bools, distinct_codes
 from raterwise.errors import InputError, examples
 
 Kind = Literal["categorical", "ordinal", "numeric"]
@@ -43,19 +44,11 @@ class _Pairs:
     totals: Array
     """The number of ratings with each value."""
 
-    @classmethod
-    def of(cls, item: Array, labels: Array) -> "_Pairs":
-        met, code = np.unique(labels, return_inverse=True)
-        size, n_values = np.bincount(item), len(met)
-        shared = size[item] > 1
-        keys, count = np.unique(item[shared] * n_values + code[shared], return_counts=True)
-        item, code = np.divmod(keys, n_values)
-        return cls(item, code, count, 1 / (size[item] - 1), np.bincount(code, count, n_values))
-
     @property
     def total(self) -> float:
         return self.totals.sum()
 
+    @cached_property
     def _equal(self) -> tuple[float, float]:
         """The weight of the pairs that agree exactly, and what chance would give."""
         seen = (self.weight * self.count * (self.count - 1)).sum()
@@ -66,12 +59,12 @@ class _Pairs:
         """Exact agreement: 0 at chance, and 1 if it is perfect."""
         if not self.total:
             return 0.0
-        seen, chance = self._equal()
+        seen, chance = self._equal
         return (seen - chance) / (self.total - chance) if chance < self.total else 1.0
 
     def nearness(self) -> tuple[float, float]:
         """How much closer than chance, in rank, ratings are when they differ. And its error."""
-        seen, chance = (self.total - equal for equal in self._equal())
+        seen, chance = (self.total - equal for equal in self._equal)
         if seen < 1e-6:
             return 0.0, np.inf
         rank = (np.cumsum(self.totals) - self.totals / 2 - self.total / 2)[self.code]
@@ -95,7 +88,7 @@ class _Pairs:
         beside = (np.diff(self.item) == 0) & (np.diff(self.code) == 1)
         near = 2 * (self.weight[1:] * self.count[1:] * self.count[:-1])[beside].sum()
         near_chance = 2 * (self.totals[1:] * self.totals[:-1]).sum() / max(self.total - 1, 1)
-        same, same_chance = self._equal()
+        same, same_chance = self._equal
         on_a_scale = 1.6 * same_chance / (1.6 * same_chance + near_chance + 1e-9)
         error = np.sqrt(2 * (same + near) * on_a_scale * (1 - on_a_scale))
         return same - on_a_scale * (same + near) > _SURE * error
@@ -123,11 +116,43 @@ class _Pairs:
         return bool((extra - due < -np.sqrt(variance)).any())
 
 
-def _short_scale(item: Array, labels: Array, values: Array) -> tuple[Kind, str]:
+@dataclass(frozen=True)
+class _Sample:
+    """The ratings of some whole items."""
+
+    item: Array
+    rank: Array
+    """The place of each rating among the `values`, which are distinct and in order."""
+    values: Array
+
+    @cached_property
+    def labels(self) -> Array:
+        return self.values[self.rank]
+
+    def only(self, kept: Bools) -> "_Sample":
+        """As if there were no other values than these."""
+        rows = kept[self.rank]
+        return _Sample(self.item[rows], (np.cumsum(kept) - 1)[self.rank[rows]], self.values[kept])
+
+    @cached_property
+    def pairs(self) -> _Pairs:
+        met, code = distinct_codes(self.rank, len(self.values))
+        size, n_values = np.bincount(self.item), len(met)
+        keys = (self.item * n_values + code)[size[self.item] > 1]
+        keys, count = np.unique(keys, return_counts=True)
+        item, code = np.divmod(keys, n_values)
+        return _Pairs(item, code, count, 1 / (size[item] - 1), np.bincount(code, count, n_values))
+
+    @property
+    def inner_pairs(self) -> _Pairs:
+        """Ratings pile up at the ends of a slider, and that agreement is no sign of classes."""
+        return self.only((self.values > self.values[0]) & (self.values < self.values[-1])).pairs
+
+
+def _short_scale(sample: _Sample) -> tuple[Kind, str]:
     """A few whole numbers: grades or class ids."""
-    low, high = values[0], values[-1]
+    low, high, pairs = sample.values[0], sample.values[-1], sample.pairs
     customary = (low, high) in ((1, 5), (2, 5), (1, 7), (1, 10), (0, 10)) or low == -high
-    pairs = _Pairs.of(item, labels)
     # The better that raters agree, the likelier are classes, and the nearer a scale's slips.
     odds = customary - (4 * (pairs.exact - _OFTEN_EXACT) if pairs.total else 0)
     if pairs.near(odds, max(pairs.exact, 0.2)) and not pairs.broken:
@@ -137,22 +162,17 @@ def _short_scale(item: Array, labels: Array, values: Array) -> tuple[Kind, str]:
     return "categorical", "the labels are whole numbers, and nothing shows that they are a scale"
 
 
-def _inner_pairs(item: Array, labels: Array, values: Array) -> _Pairs:
-    """Ratings pile up at the ends of a slider, and that agreement is no sign of classes."""
-    inner = (labels > values[0]) & (labels < values[-1])
-    return _Pairs.of(item[inner], labels[inner])
-
-
-def _is_long_scale(item: Array, labels: Array, values: Array) -> bool:
+def _is_long_scale(sample: _Sample) -> bool:
     """Whether whole numbers that span a wide range are measurements, and not class ids."""
+    labels, values = sample.labels, sample.values
     low, high = values[0], values[-1]
     heaped = (labels % 5 == 0).sum() > 0.4 * len(labels) + np.sqrt(len(labels)) / 2
     if len(values) > 7 and (heaped or low < -1 or (low, high) == (0, 100)):
-        pairs = _inner_pairs(item, labels, values)
+        pairs = sample.inner_pairs
         return not pairs.peaked and (pairs.exact <= _OFTEN_EXACT or pairs.nearness()[0] > 0)
     few = len(values) <= min(MOST_GRADES, len(labels) / 3)
     counted_up = low <= (high - low) / 20 + 1 and len(values) > (high - low) / 2
-    pairs = _Pairs.of(item, labels)
+    pairs = sample.pairs
     if few or counted_up:
         seldom_exact = pairs.exact <= _OFTEN_EXACT and not pairs.peaked
         return len(values) > 7 and seldom_exact and pairs.near(odds=-1)
@@ -160,50 +180,48 @@ def _is_long_scale(item: Array, labels: Array, values: Array) -> bool:
     return not pairs.peaked and (pairs.exact <= 0.05 or pairs.nearness()[0] > needed)
 
 
-def _are_codes(item: Array, labels: Array, values: Array) -> bool:
+def _are_codes(sample: _Sample) -> bool:
     """Whether numbers with decimals are a codebook's, like 1.1, 1.2, 2.1, or 250.01."""
-    pairs = _inner_pairs(item, labels, values)
+    pairs, values = sample.inner_pairs, sample.values
     nearness, error = pairs.nearness()
     if nearness + _SURE * error < 0.3 and pairs.exact > _OFTEN_EXACT and pairs.peaked:
         return True
     steps = np.diff(values)
-    if len(values) < 3 or len(labels) < 2 * len(values) or steps.max() < 2.5 * steps.min():
+    if len(values) < 3 or len(sample.item) < 2 * len(values) or steps.max() < 2.5 * steps.min():
         return False
     # An outline counts up from .1 under each whole number, and leaves the rest of the tenths out.
     tenths = np.round(values % 1 * 10, 6)
     counts_up = (tenths <= 1) | np.isin(np.round(values - 0.1, 6), np.round(values, 6))
     outline = values[0] >= 1 and counts_up.mean() >= 0.75 and np.isin(tenths, range(8)).all()
-    pairs = _Pairs.of(item, labels)
     if outline and np.ptp(values // 1) and (tenths > 0).mean() >= 0.5:
         return True
-    return pairs.exact > _OFTEN_EXACT and not pairs.near(odds=0)
+    return sample.pairs.exact > _OFTEN_EXACT and not sample.pairs.near(odds=0)
 
 
-def _kind_of(item: Array, labels: Array, values: Array) -> tuple[Kind, str]:
-    """`labels` are the sample's numbers, and `values` all the distinct ones, in order."""
-    whole, on_grid = values[values % 1 == 0], labels % 1 == 0
-    strays = 2 * len(whole) > len(values) and (~on_grid).sum() <= _STRAY * len(labels)
-    if len(whole) < len(values) and not (strays and np.ptp(whole) < MOST_GRADES):
-        if _are_codes(item, labels, values):
+def _kind_of(sample: _Sample) -> tuple[Kind, str]:
+    grid = sample.only(sample.values % 1 == 0)
+    whole, between = grid.values, len(sample.item) - len(grid.item)
+    strays = 2 * len(whole) > len(sample.values) and between <= _STRAY * len(sample.item)
+    if len(whole) < len(sample.values) and not (strays and np.ptp(whole) < MOST_GRADES):
+        if _are_codes(sample):
             return "categorical", "the labels look and behave like codes, not like measurements"
         return "numeric", "the labels have decimals"
-    item, labels = item[on_grid], labels[on_grid]
     if len(whole) <= 2:
         return "categorical", "there are at most two whole numbers"
-    if np.ptp(whole) >= MOST_GRADES and _is_long_scale(item, labels, whole):
+    if np.ptp(whole) >= MOST_GRADES and _is_long_scale(grid):
         return "numeric", "the labels span a wide range and behave like measurements, not class ids"
     if len(whole) > MOST_GRADES or np.diff(whole).max() > 3 * np.diff(whole).min():
         return "categorical", "the labels are whole numbers that behave like class ids"
-    return _short_scale(item, labels, whole)
+    return _short_scale(grid)
 
 
-def _zero_is_off_the_scale(item: Array, rater: Array, labels: Array) -> bool:
+def _zero_is_off_the_scale(sample: _Sample, rater: Array) -> bool:
     """Whether zeros fall on any item, while the next lowest ratings fall on the low items.
 
     A rating's company is the mean rank, from -1 to 1, of the other ratings of its item.
     """
-    rated = labels > 0
-    if not rated.any() or _Pairs.of(item, rated).exact > 0.15:
+    item, labels, rated = sample.item, sample.labels, sample.rank > 0
+    if not rated.any() or _Sample(item, rated * 1, np.arange(2)).pairs.exact > 0.15:
         return False  # A zero on which raters agree says something of the item.
     zero = ~rated & np.isin(rater, rater[rated])
     ordered = np.sort(labels[rated])
@@ -235,20 +253,19 @@ def infer_kind(labels: pl.Series, sample: Callable[[], Array]) -> tuple[Kind, st
     if len(values) <= 2 and not (values % 1).any():
         return "categorical", "there are at most two labels"
     item, rater, code = sample()
-    item = np.unique(item, return_inverse=True)[1]
     # A rater's repeats would pass for agreement, so their lowest answer to an item stands for all.
-    order = np.argsort(code, kind="stable")
-    first = order[np.unique((item << 32 | rater)[order], return_index=True)[1]]
-    first = first[~np.isnan(value[code[first]])]
-    item, rater, said = item[first], rater[first], value[code[first]]
-    if values[0] == 0 and len(values) > 4 and _zero_is_off_the_scale(item, rater, said):
-        rated = said > 0
-        if _kind_of(item[rated], said[rated], values[1:])[0] != "categorical":
-            raise InputError(
-                "0 seems to mean no answer, since it falls on high items as on low ones: leave it "
-                "out with --missing 0, or keep it as a rating by giving --kind"
-            )
-    kind, reason = _kind_of(item, said, values)
+    order = np.argsort(votes := item << 32 | rater)
+    starts = np.flatnonzero(np.diff(votes[order], prepend=-1))
+    rank = np.searchsorted(values, value)[np.minimum.reduceat(code[order], starts)]
+    rows = order[starts][numeric := rank < len(values)]
+    said = _Sample(item[rows], rank[numeric], values)
+    stray_zero = values[0] == 0 and len(values) > 4 and _zero_is_off_the_scale(said, rater[rows])
+    if stray_zero and _kind_of(said.only(values > 0))[0] != "categorical":
+        raise InputError(
+            "0 seems to mean no answer, since it falls on high items as on low ones: leave it "
+            "out with --missing 0, or keep it as a rating by giving --kind"
+        )
+    kind, reason = _kind_of(said)
     if kind == "ordinal" and len(words):
         raise InputError(
             f"the ratings are taken as grades ({reason}), but they hold {examples(words)}: "

@@ -24,6 +24,11 @@ Columns = Mapping[str, Array | pl.Series]
 """Named columns of one length. NaN stands for null."""
 
 
+def as_frame(columns: Columns) -> pl.DataFrame:
+    """`pl.DataFrame(nan_to_null=True)` would start a pool of threads, which takes milliseconds."""
+    return pl.DataFrame([pl.Series(name, own, nan_to_null=True) for name, own in columns.items()])
+
+
 class Posterior(Protocol):
     """What a kind's default model has learnt. Each member is worked out when it is asked for."""
 

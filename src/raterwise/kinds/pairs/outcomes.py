@@ -12,6 +12,7 @@ import polars as pl
 
 from raterwise.data.coding import encode, positions
 from raterwise.data.labels import match, no_answer, spelling
+from raterwise.data.sorting import list_order
 from raterwise.engine.blocks import Ints, in_parallel
 from raterwise.errors import InputError, examples
 
@@ -76,7 +77,7 @@ class CodedPairs(NamedTuple):
     label: Ints
 
     def pairs(self, first: Ints, second: Ints) -> pl.Series:
-        ids = {"first": self.items.gather(first), "second": self.items.gather(second)}
+        ids = {"first": self.items[first], "second": self.items[second]}
         return pl.DataFrame(ids).to_struct("item")
 
     def rows(self) -> pl.DataFrame:
@@ -106,7 +107,7 @@ def comparisons(rows: pl.DataFrame, threads: int | None = 1) -> CodedPairs:
             f"({examples([row['left'], row['right']])}): write the winner's id, left, right or "
             "tie, or name the item with --item if these are no comparisons"
         )
-    place = np.argsort(items.cast(pl.String).arg_sort()).astype(np.int32)
+    place = np.argsort(list_order(items.cast(pl.String).to_list())).astype(np.int32)
     in_order = place.take(left) < place.take(right)
     bits = (chose_right == in_order) * np.int8(SECOND_WON) + chose_right * np.int8(CHOSE_RIGHT)
     bits |= tied * np.int8(TIED)
