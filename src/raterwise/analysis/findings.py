@@ -16,7 +16,7 @@ from raterwise.data.sorting import sort_order
 from raterwise.engine.blocks import Array, Block, PerBlock
 from raterwise.errors import count
 from raterwise.methods.auto import Auto
-from raterwise.methods.base import Fit, Method, Posterior, as_frame
+from raterwise.methods.base import Columns, Fit, Method, Posterior, as_frame
 
 if TYPE_CHECKING:
     from raterwise.kinds.base import Kind
@@ -184,8 +184,8 @@ class Findings:
     @cached_property
     def raters(self) -> pl.DataFrame:
         progress.say("Judging the raters")
-        counts = {"rater": self.ratings.raters, "ratings": self.ratings.per_rater.astype(int)}
-        table = as_frame({**counts, **self.posterior.raters(), **self.fit.rater_columns})
+        ids: Columns = {"rater": self.ratings.raters, "ratings": self.ratings.per_rater.astype(int)}
+        table = as_frame({**ids, **self.posterior.raters(), **self.fit.rater_columns})
         if not (trusted := self.ratings.trusted):
             return table
         unseen = trusted.aside.per_rater.astype(int) if trusted.aside else 0

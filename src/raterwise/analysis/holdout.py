@@ -17,7 +17,7 @@ from raterwise.analysis.scores import HeldOut
 from raterwise.data.ratings import Ratings, has_gold, per_rating
 from raterwise.engine.blocks import Array, Block, PerBlock
 from raterwise.errors import InputError
-from raterwise.methods.base import Method
+from raterwise.methods.base import Method, as_frame
 
 if TYPE_CHECKING:
     from raterwise.kinds.base import Kind
@@ -50,8 +50,7 @@ def _hidden_rows(
     block: Block, ids: pl.Series, shown: Array, estimates: Array, kind: "Kind", probabilistic: bool
 ) -> pl.DataFrame:
     labels = kind.labels(block, ids, estimates, probabilistic)
-    rows = pl.DataFrame({"item": ids, "gold": kind.decode(block.gold), **labels}, nan_to_null=True)
-    return rows.filter(~shown)
+    return as_frame({"item": ids, "gold": kind.decode(block.gold), **labels}).filter(~shown)
 
 
 def hold_out(

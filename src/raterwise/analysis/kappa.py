@@ -11,6 +11,7 @@ from raterwise.analysis.scores import Interval
 from raterwise.data.ratings import Ratings, item_of, raters_per_item
 from raterwise.engine.blocks import Array, Block, Floats, Ints, bin_sums
 from raterwise.intervals import wilson
+from raterwise.methods.base import as_frame
 
 PAIR_COLUMNS = ["first", "second", "items", "agreement", "kappa", "low", "high"]
 PAIR_COLUMNS += (WEIGHTED := ["weighted", "weighted_low", "weighted_high"])
@@ -135,10 +136,10 @@ def cohen_kappas(ratings: Ratings, votes: Block, credit: Floats | None) -> pl.Da
     most = _MEETINGS_AT_ONCE // (1 if credit is None else len(credit))
     for first, second, cells in _meetings(votes, ratings.n_classes, most):
         items = bin_sums(cells.pair, cells.size).round().astype(np.int64)
-        columns = [ratings.raters.gather(first), ratings.raters.gather(second), items]
+        columns: list[Any] = [ratings.raters.gather(first), ratings.raters.gather(second), items]
         columns += list(_kappas(cells, same, ratings.level))
         columns += [] if credit is None else list(_kappas(cells, credit, ratings.level)[1:])
-        parts.append(pl.DataFrame(dict(zip(PAIR_COLUMNS, columns, strict=False)), nan_to_null=True))
+        parts.append(as_frame(dict(zip(PAIR_COLUMNS, columns, strict=False))))
     return pl.concat(parts)
 
 

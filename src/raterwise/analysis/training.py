@@ -53,11 +53,9 @@ def _given(block: Block, ids: pl.Series) -> pl.DataFrame:
 
 def rating_rows(found: Findings) -> pl.DataFrame:
     """item, rater, label, and the kind's verdict on each: a row for each distinct answer."""
-    ratings = found.ratings
-    aside = ratings.trusted.aside if ratings.trusted else None
-    sources = [ratings, aside] if aside else [ratings]
+    ratings, sources = found.ratings, [own.ratings for own in (found, found.aside) if own]
     rows = pl.concat([part for own in sources for part in own.blocks.each(_given, own.items)])
-    if aside or ratings.blocks.remote:
+    if found.aside or ratings.blocks.remote:
         rows = rows[np.lexsort((rows["rater"].to_numpy(), encode(rows["item"])[0]))]
     rater, label = ratings.raters.gather(rows["rater"]), found.kind.decode(rows["label"].to_numpy())
     return found.kind.judged(found, rows.with_columns(rater=rater, label=label))

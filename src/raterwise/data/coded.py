@@ -10,7 +10,7 @@ import polars as pl
 
 from raterwise.data.coding import encode, encode_used, looked_up, positions, recode
 from raterwise.data.gold import Gold
-from raterwise.data.ratings import grouped, split, with_gold
+from raterwise.data.ratings import grouped, is_answer, split, with_gold
 from raterwise.data.weights import unpacking
 from raterwise.engine.blocks import Array, Floats, in_parallel
 from raterwise.errors import InputError
@@ -34,9 +34,9 @@ def encoded(table: Table, threads: int | None) -> list[tuple[Array, pl.Series]]:
     codes = {name: rows.drop_in_place(name) for name in known}
 
     def of(name: str) -> tuple[Array, pl.Series]:
-        return (
-            encode_used(codes.pop(name), known.pop(name)) if name in known else encode(rows[name])
-        )
+        if name in known:
+            return encode_used(codes.pop(name), known.pop(name))
+        return encode(rows[name])
 
     return list(in_parallel(of, names, threads))
 
@@ -80,11 +80,7 @@ class Coded:
     def sample(self, all_ratings: int, all_items: int) -> Array:
         """Rows of item, rater and label for some whole items. An item's id alone decides."""
         stride = max(1, min(all_ratings // _SAMPLED_RATINGS, all_items // 1000))
-        drawn = (
-            (self.ids.hash() % stride == 0).to_numpy()
-            if stride > 1
-            else np.ones(len(self.ids), bool)
-        )
+        drawn = self.ids.hash().to_numpy() % stride == 0
         rows = np.flatnonzero(looked_up(drawn, [self.item]))
         item = (np.cumsum(drawn, dtype=np.int32) - 1).take(self.item[rows])
         return np.stack([item, self.rater[rows], self.label[rows]], dtype=np.int64)
@@ -113,17 +109,13 @@ class Coded:
         least: int,
     ) -> Grouped:
         """Group by item and add the gold. Label code c stands for `answers[c]`."""
-        columns = (
-            self.item,
-            self.rater,
-            self.label,
-            answers if self.answers is None else self.answers,
-        )
+        answers = answers if self.answers is None else self.answers
+        columns = self.item, self.rater, self.label, answers
         parts, repeats = grouped(*columns, len(self.ids), n_raters, kind, threads, least)
         unrated, matched = self.unrated.to_frame("item"), 0
         if gold is not None:
-            parts = with_gold(parts, gold.of(self.ids))
-            unrated = unrated.with_columns(gold=gold.of(self.unrated))
-            matched = gold.matches(pl.concat([self.ids, self.unrated]))
+            known, rated = gold.of(pl.concat([self.ids, self.unrated])), len(self.ids)
+            parts, matched = with_gold(parts, known), int(is_answer(known).sum())
+            unrated = unrated.with_columns(gold=known[rated:])
         tally = Counter(repeats=repeats, blanks=self.blanks, matched=matched, items=len(self.ids))
         return Grouped(unpacking(parts), split(self.ids, parts), unrated, tally)

@@ -207,9 +207,8 @@ def positions(wanted: pl.Series, among: pl.Series) -> Array:
         whole = wanted.dtype.is_integer() and among.dtype.is_integer()
         common = pl.Float64 if both_numbers and not whole else pl.String
         wanted, among = wanted.cast(common), among.cast(common)
-    if len(wanted) + len(among) < _FEW and not (
-        wanted.dtype.is_float() or wanted.dtype.is_nested()
-    ):
+    plain = not (wanted.dtype.is_float() or wanted.dtype.is_nested())
+    if plain and len(wanted) + len(among) < _FEW:
         place = {value: at for at, value in enumerate(among.to_list())}
         return np.array([place.get(value, -1) for value in wanted.to_list()], np.int64)
     index = among.to_frame("id").with_row_index("at")

@@ -29,10 +29,6 @@ class Gold:
         """The answer for each of these items."""
         return np.append(self.answer, no_answer_like(self.answer))[positions(items, self.item)]
 
-    def matches(self, items: pl.Series) -> int:
-        """How many of these items have an answer."""
-        return int((positions(items, self.item) >= 0).sum())
-
 
 def code_gold(
     given: pl.DataFrame | None, carried: pl.DataFrame | None, kind: "Kind", fixed: bool

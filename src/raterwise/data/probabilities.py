@@ -114,10 +114,8 @@ def _from_rows(table: pl.DataFrame, ratings: Ratings, what: str) -> tuple[pl.Ser
     if table["label"].dtype.is_nested() or table.is_empty():
         raise InputError(f"{what} need one class in each row's label")
     (item, ids), values = encode(table["item"]), _numbers(table["probability"])
-    label, rows = (
-        _class_codes(table["label"], ratings, what),
-        np.full((len(ids), ratings.n_classes), np.nan),
-    )
+    label = _class_codes(table["label"], ratings, what)
+    rows = np.full((len(ids), ratings.n_classes), np.nan)
     if pl.Series(item * np.int64(ratings.n_classes) + label).n_unique() < len(item):
         raise InputError(f"{what} name a class twice for one item: add a column model, or keep one")
     if len(ids) == len(item):

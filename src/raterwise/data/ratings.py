@@ -297,9 +297,8 @@ class Ratings:
 def recoded(ratings: Ratings, code: Ints, kind: "Kind") -> Ratings:
     """The ratings as classes of another kind, with `code[c]` for answer c, and without history."""
     one_each = ratings.kind.shares_vote and not ratings.provenance.repeats
-    blocks = ratings.blocks.replaced(
-        ratings.blocks.map(relabelled if one_each else regrouped, code)
-    )
+    parts = ratings.blocks.map(relabelled if one_each else regrouped, code)
+    blocks = ratings.blocks.replaced(parts)
     unrated = None if ratings.unrated is None else ratings.unrated.select("item")
     return replace(ratings, blocks=blocks, kind=kind, unrated=unrated, history=None)
 
@@ -368,11 +367,8 @@ def from_codes(
     answers: Array = np.arange(len(kind.answers), dtype=np.int32)
     if not len(answers):  # The blocks hold the values themselves.
         answers, label = np.unique(np.asarray(label, np.float64), return_inverse=True)
-    item, rater, label = (
-        (np.cumsum(rated) - 1)[item],
-        np.asarray(rater, np.int32),
-        np.asarray(label, np.int32),
-    )
+    item = (np.cumsum(rated) - 1)[item]
+    rater, label = np.asarray(rater, np.int32), np.asarray(label, np.int32)
     parts, repeats = grouped(item, rater, label, answers, len(ids), n_raters, kind, threads)
     if gold is not None:
         parts = with_gold(parts, gold[ids])

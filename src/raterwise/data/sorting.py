@@ -32,11 +32,9 @@ def sort_order(values: pl.Series) -> pl.Series:
 
 def in_order(values: pl.Series) -> pl.Series:
     """`values[sort_order(values)]`. polars sorts text five times as fast as it finds the order."""
-    return (
-        values.sort(multithreaded=len(values) > _MANY)
-        if _whole_numbers(values) is None
-        else values[sort_order(values)]
-    )
+    if _whole_numbers(values) is None:
+        return values.sort(multithreaded=len(values) > _MANY)
+    return values[sort_order(values)]
 
 
 def list_order(values: list[str] | list[int]) -> Ints:

@@ -103,13 +103,11 @@ def trusting(ratings: Ratings, names: Any) -> Ratings:
 
     odd = pl.concat(blocks.each(_exceptions, ratings.items, said))
     disputed = odd.filter(pl.col("gap") > 0).sort("gap", "item", descending=[True, False])["item"]
-    unrated, none = (
-        odd.filter("alone").select("item", "gold"),
-        no_answer_like(odd["gold"].to_numpy()),
-    )
+    unrated = odd.filter("alone").select("item", "gold")
     if ratings.unrated is not None:
         unrated = pl.concat([unrated, ratings.unrated], how="diagonal_relaxed")
-        unrated = unrated.with_columns(pl.col("gold").fill_null(none.item()))
+        none = no_answer_like(odd["gold"].to_numpy()).item()
+        unrated = unrated.with_columns(pl.col("gold").fill_null(none))
     aside = replace(part(True), unrated=None, history=None, predictions=(), sureness=None)
     found = Trusted(trusted, aside.gathered() if aside.n_items else None, disputed)
     return replace(part(False), unrated=unrated, trusted=found)

@@ -15,11 +15,10 @@ _SELDOM = 20
 
 def packed(weight: Floats, all_ratings: int) -> Floats:
     """A block's weights or, where that pays, two rows: where they are not 1, and what they are."""
-    if all_ratings <= _MANY_RATINGS or len(at := np.flatnonzero(weight != 1)) * _SELDOM > len(
-        weight
-    ):
+    if all_ratings <= _MANY_RATINGS:
         return weight
-    return np.stack([at, weight[at]])
+    at = np.flatnonzero(weight != 1)
+    return weight if len(at) * _SELDOM > len(weight) else np.stack([at, weight[at]])
 
 
 def unpacking(parts: list[Block]) -> Sequence[Block]:

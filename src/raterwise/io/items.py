@@ -113,15 +113,22 @@ def with_items(
 def _keyed(document: Document, name: str) -> pl.DataFrame:
     if not document.columns:
         raise InputError(f"{document.name} is empty: give --items a table with a header row")
-    table = document.select(document.columns)
-    named = columns.spelled(table.columns, name), *columns.likely(table.columns, "item")
     # A text is seldom the id where a frame has an index of its own.
-    column = next((n for n in named if n and (n == named[0] or columns.hint(n) != "content")), None)
+    likely = [n for n in columns.likely(document.columns, "item") if columns.hint(n) != "content"]
+    ids, table = with_ids_apart(document, name, likely)
+    return roles.with_key(cells.as_ids(ids), table)
+
+
+def with_ids_apart(
+    document: Document, name: str, likely: list[str]
+) -> tuple[pl.Series, pl.DataFrame]:
+    """The items of a table about them, by this name or a likely one, and its other columns."""
+    table = document.select(document.columns)
+    column = columns.spelled(table.columns, name) or next(iter(likely), None)
     if parts := document.joined(name):
         ids = cells.joined_ids(table.select(parts), document.written)
     elif column is None and document.index is not None:
         ids = document.index
     else:
         ids = table.drop_in_place(column or table.columns[0])
-    ids = cells.as_ids(cells.clean_ids(ids, document.written))
-    return roles.with_key(ids.alias("item"), table)
+    return cells.clean_ids(ids, document.written).alias("item"), table

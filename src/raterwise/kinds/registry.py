@@ -65,9 +65,8 @@ def at_level(level: str) -> tuple[str, str]:
 
 def of_codes(n_classes: int, name: str | None = None) -> Kind:
     """The kind of labels that are class codes or, without classes, numbers."""
-    return (
-        (Grades if name == Grades.name else Classes).numbered(n_classes) if n_classes else Numbers()
-    )
+    classes = Grades if name == Grades.name else Classes
+    return classes.numbered(n_classes) if n_classes else Numbers()
 
 
 class Saved(NamedTuple):
@@ -209,9 +208,9 @@ class Scheme:
             item, rater, label = sample()
             return np.stack([item, rater, merged.code[label]])
 
-        name, reason = (
-            (self.kind, self.reason) if self.kind else infer_kind(merged.values, as_merged)
-        )
+        name, reason = self.kind, self.reason
+        if not name:
+            name, reason = infer_kind(merged.values, as_merged)
         kind = KINDS[name].of(merged.values, self.classes, reason)
         if self.saved:
             kind = kind.continuing(self.saved.classes, listed=self.classes is not None)

@@ -6,7 +6,7 @@ With πⱼ[k, l] the probability that rater j answers l to class k, and p the sh
     M step: πⱼ[k, l] ∝ smoothing + the sum of qᵢ[k] over the items where xᵢⱼ = l;  p ∝ Σᵢ qᵢ
 """
 
-from collections.abc import Sized
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from raterwise.engine.compiled import kernel, unrolled
 from raterwise.engine.prefetch import AHEAD, prefetch
 from raterwise.engine.scratch import scratch
 from raterwise.methods.base import Fit, Iterative
-from raterwise.methods.driver import iterate
+from raterwise.methods.driver import Run, iterate
 from raterwise.methods.votes import vote_shares
 
 _FLOOR = 1e-100
@@ -125,10 +125,8 @@ def confusion_counts(block: Block, posterior: Floats, n_raters: int, subtypes: i
 
 def class_probabilities(block: Block, model: Confusions) -> Floats:
     row, size = rows_of(block, *model.answer.shape[1:]), len(model.prior)
-    posterior, unused = (
-        np.empty((len(block.gold), size)),
-        Counts(np.empty((0, 0, 0)), np.empty(size)),
-    )
+    posterior = np.empty((len(block.gold), size))
+    unused = Counts(np.empty((0, 0, 0)), np.empty(size))
     _sweep(block, row, model, unrolled(size, len(row)), posterior, unused)
     return posterior
 
@@ -138,6 +136,20 @@ def expected_counts(block: Block, model: Confusions, row: Ints) -> Counts:
     sums = Counts(np.zeros(model.answer.shape), np.empty_like(model.prior))
     _sweep(block, row, model, unrolled(len(model.prior), len(row)), np.empty((0, 0)), sums)
     return sums
+
+
+def fit_counts(
+    method: Iterative, ratings: Ratings, m_step: Callable[[Counts], Confusions], last: Counts
+) -> Run[Confusions]:
+    """EM from these counts, until the share of the votes that moves between cells is small."""
+
+    def update(sums: Counts, _: Confusions) -> tuple[Confusions, float]:
+        nonlocal last
+        moved = np.abs(sums.cells - last.cells).sum() / ratings.n_votes if method.tol else 0.0
+        return m_step(last := sums), moved
+
+    rows = ratings.blocks.map(rows_of, *last.cells.shape[1:])
+    return iterate(method, ratings.blocks, expected_counts, update, m_step(last), given=(rows,))
 
 
 @dataclass(frozen=True)
@@ -154,21 +166,13 @@ class DawidSkene(Iterative):
     def fit(self, ratings: Ratings, seed: int = 0) -> Fit:
         n_raters, n_classes = ratings.n_raters, ratings.n_classes
         self.check_size(ratings, n_classes**2)
-        last: Floats
 
         def m_step(sums: Counts) -> Confusions:
-            nonlocal last
-            last, sizes = sums
-            counts = last + max(self.smoothing, 1e-10)
+            counts = sums.cells + max(self.smoothing, 1e-10)
             counts /= np.einsum("jlk->jk", counts)[:, None, :]
-            return confusions(counts, sizes / sizes.sum())
-
-        def update(sums: Counts, _: Confusions) -> tuple[Confusions, float]:
-            moved = np.abs(sums.cells - last).sum() / ratings.n_votes if self.tol else 0.0
-            return m_step(sums), moved
+            return confusions(counts, sums.sizes / sums.sizes.sum())
 
         shares = Deferred(vote_shares, (np.ones(n_raters), n_classes))
-        start = m_step(ratings.blocks.sum(confusion_counts, shares, n_raters))
-        rows = ratings.blocks.map(rows_of, n_classes, n_classes)
-        run = iterate(self, ratings.blocks, expected_counts, update, start, given=(rows,))
+        first = ratings.blocks.sum(confusion_counts, shares, n_raters)
+        run = fit_counts(self, ratings, m_step, first)
         return run.fit(ratings.estimate(class_probabilities, run.params))

@@ -21,10 +21,8 @@ from raterwise.methods.dawid_skene import (
     class_probabilities,
     confusion_counts,
     confusions,
-    expected_counts,
-    rows_of,
+    fit_counts,
 )
-from raterwise.methods.driver import iterate
 from raterwise.methods.votes import vote_shares
 
 _SUBTYPE_PRIOR = 0.1
@@ -80,22 +78,19 @@ class EBCC(Iterative):
             )
         self.check_size(ratings, k * k * m)
         guess = Deferred(_first_guess, (n_raters, k, m))
-        last, sizes = ratings.blocks.sum(confusion_counts, guess, n_raters, m)
-        class_prior = sizes.reshape(k, m).sum(axis=1, keepdims=True) + 1e-3
+        first = ratings.blocks.sum(confusion_counts, guess, n_raters, m)
+        class_prior = first.sizes.reshape(k, m).sum(axis=1, keepdims=True) + 1e-3
         answer_prior = np.repeat(np.where(np.eye(k), self.right, self.wrong), m, axis=1)
 
-        def m_step(counts: Floats, sizes: Floats) -> Confusions:
-            answers, states = counts + answer_prior, sizes.reshape(k, m) + _SUBTYPE_PRIOR / m
+        def m_step(sums: Counts) -> Confusions:
+            answers, states = (
+                sums.cells + answer_prior,
+                sums.sizes.reshape(k, m) + _SUBTYPE_PRIOR / m,
+            )
             classes = states.sum(axis=1, keepdims=True)
             log_prior = digamma(states) - digamma(classes) + digamma(classes + class_prior)
             totals = np.einsum("jas->js", answers)[:, None, :]
             return confusions(np.exp(digamma(answers) - digamma(totals)), np.exp(log_prior.ravel()))
 
-        def update(sums: Counts, _: Confusions) -> tuple[Confusions, float]:
-            nonlocal last
-            moved, last = np.abs(sums.cells - last).sum() / ratings.n_votes, sums.cells
-            return m_step(*sums), moved
-
-        start, rows = m_step(last, sizes), ratings.blocks.map(rows_of, k, k * m)
-        run = iterate(self, ratings.blocks, expected_counts, update, start, given=(rows,))
+        run = fit_counts(self, ratings, m_step, first)
         return run.fit(ratings.estimate(_classes, run.params))

@@ -138,9 +138,8 @@ class MACE(Iterative):
             )
             knowing = np.exp(log_odds[rater] - digamma(drawn + self.habit_prior))
             spam = (spammed + self.spam_prior) / (answers + 2 * self.spam_prior)
-            return _Spamming(spam, knowing), float(
-                np.average(abs(spam - old.spam), weights=answers)
-            )
+            moved = np.average(abs(spam - old.spam), weights=answers)
+            return _Spamming(spam, knowing), float(moved)
 
         start = _Spamming(np.full(len(answers), 0.5), np.full(len(keys), float(k)))
         run = iterate(self, blocks, _e_step, m_step, start, given=(cells, k))

@@ -28,6 +28,7 @@ from raterwise.errors import InputError
 from raterwise.intervals import LEVEL, checked_level, interval_name
 from raterwise.io.table import Library
 from raterwise.kinds.registry import at_level
+from raterwise.methods.base import as_frame
 from raterwise.methods.pairs import too_many_pairs
 from raterwise.results import paragraphs
 from raterwise.results.outputs import write_files
@@ -183,22 +184,22 @@ class Agreement:
     def _classes(self) -> pl.DataFrame:
         ratings = self.ratings
         if own := ratings.kind.class_agreement(ratings):
-            return pl.DataFrame(dict(own), nan_to_null=True)
+            return as_frame(own)
         if self._no_kappa:
             measures = dict.fromkeys(("agreement", "alpha"), pl.Float64)
             return pl.DataFrame(
                 schema={"label": ratings.classes.dtype, "ratings": pl.Int64, **measures}
             )
-        counts = {"label": ratings.classes, "ratings": ratings.per_class.round().astype(np.int64)}
-        return pl.DataFrame({**counts, **kappa.class_agreement(ratings)}, nan_to_null=True)
+        n = ratings.per_class.round().astype(np.int64)
+        return as_frame({"label": ratings.classes, "ratings": n, **kappa.class_agreement(ratings)})
 
     @cached_property
     def _items(self) -> pl.DataFrame:
         alpha = np.full(len(self._sizes), np.nan)
         if self._alpha:
             alpha[self._sizes > 1] = self._alpha.by_item
-        columns = {"item": self.ratings.item_ids(), "ratings": self._sizes, "alpha": alpha}
-        table = pl.DataFrame({**columns, **self._by_item}, nan_to_null=True)
+        columns = {"ratings": self._sizes, "alpha": alpha, **self._by_item}
+        table = as_frame({"item": self.ratings.item_ids(), **columns})
         if (unrated := self.ratings.unrated) is None or unrated.is_empty():
             return table
         blank = unrated.select("item", ratings=pl.lit(0, pl.Int64))
@@ -255,12 +256,10 @@ class Agreement:
     def __str__(self) -> str:
         if self.alpha is None:
             return f"Krippendorff's alpha is undefined: {self._why_not}"
-        interval = (
-            ""
-            if self.low is None
-            else f", {interval_name(self.ratings.level)} {self.low:.3f} to {self.high:.3f}"
-        )
-        return f"Krippendorff's alpha {self.alpha:.3f} ({self.level}){interval}"
+        text = f"Krippendorff's alpha {self.alpha:.3f} ({self.level})"
+        if self.low is None:
+            return text
+        return f"{text}, {interval_name(self.ratings.level)} {self.low:.3f} to {self.high:.3f}"
 
     def __repr__(self) -> str:
         return "\n".join([f"<Agreement: {self}>", *why_low(self.alpha, self.ratings)])

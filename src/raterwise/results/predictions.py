@@ -11,6 +11,7 @@ from raterwise import io
 from raterwise.errors import InputError
 from raterwise.io import cells, columns
 from raterwise.io.document import Document
+from raterwise.io.items import with_ids_apart
 from raterwise.io.opening import documents
 from raterwise.io.sources import is_paths
 
@@ -42,17 +43,10 @@ def _with_items(document: Document, options: io.ReadOptions) -> pl.DataFrame:
     """The table, with its ids in a first column `item`."""
     if not document.columns:
         raise InputError(f"{document.name} is empty: give the predictions with a header row")
-    table = document.select(document.columns)
-    usual = [name for group in columns.usual(table.columns, "item") for name in group]
-    column = columns.spelled(table.columns, options.item or "item") or next(iter(usual), None)
-    if parts := document.joined(options.item):
-        ids, table = cells.joined_ids(table.select(parts), document.written), table.drop(parts)
-    elif column is None and document.index is not None:
-        ids = document.index
-    else:
-        ids = table.drop_in_place(column or table.columns[0])
-    ids = cells.clean_ids(ids, document.written).alias("item")
-    return pl.DataFrame([ids, *table.drop("item", strict=False)]).drop_nulls("item")
+    likely = columns.likely(document.columns, "item")
+    ids, table = with_ids_apart(document, options.item or "item", likely)
+    rest = table.drop("item", *document.joined(options.item), strict=False)
+    return pl.DataFrame([ids, *rest]).drop_nulls("item")
 
 
 def _table(source: Any, options: io.ReadOptions) -> pl.DataFrame:

@@ -46,7 +46,7 @@ def _by_question(
     rows = io.read_rows(source) if is_table else pl.DataFrame()
     if wide := {name: own for name in names if (own := columns.spelled(rows.columns, name))}:
         # A column with a name such as `truth` would be taken for the answers to every question.
-        usual = {name for group in columns.usual(rows.columns, "gold") for name in group}
+        usual = set(columns.likely(rows.columns, "gold"))
         return {
             name: io.read_gold(
                 rows.drop(usual - {own}) if usual else source, replace(options, label=own)

@@ -99,10 +99,8 @@ def class_evidence(ratings: Ratings, core: Independent, truth: Local) -> ClassEv
     lines = regression.regress(sums)
     raw, uneven = regression.mean_slope(lines, bin_sums(group, core.prior))
     overstated, error = _overstated(lines, core)
-    untold, recent = (
-        1 - lessons.trust(ratings.n_gold),
-        row_sums(present.said) / (lines.items + TINY),
-    )
+    untold = 1 - lessons.trust(ratings.n_gold)
+    recent = row_sums(present.said) / (lines.items + TINY)
     shift = moved = np.zeros(len(raw))
     if ratings.n_gold:
         # Gold moves every item that looks like its own, and with them raters who saw none of it.

@@ -74,9 +74,8 @@ def _clustered(table: Table, battles: Battles) -> Table:
 
 def _with_humans(battles: Battles, gold: pl.DataFrame, prompt: str) -> Battles:
     """A human battle takes its cluster and its controls from the judges' rows."""
-    rows, pair = battles.rows, pl.col("item").list
+    rows, given = battles.rows, by_pair(gold).unnest("item")
     systems = pl.concat([rows["first"], rows["second"]]).unique()
-    given = by_pair(gold.select("label", left=pair.get(0), right=pair.get(1))).unnest("item")
     at = {end: positions(given[end], systems) for end in ("first", "second")}
     given = given.with_columns(
         **{end: systems.gather(places.clip(0)) for end, places in at.items()},

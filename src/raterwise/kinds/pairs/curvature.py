@@ -71,11 +71,9 @@ class Curvature:
 
     def solve(self, target: Floats, tol: float = 1e-2) -> Floats:
         """The centred solution of curvature · x = target."""
-        ends = self.graph.first, self.graph.second
-        centred = self.graph.centred
-        return centred(
-            _conjugate_gradients(*ends, self.weight, self.diagonal, centred(target), tol)
-        )
+        graph, target = self.graph, self.graph.centred(target)
+        x = _conjugate_gradients(graph.first, graph.second, self.weight, self.diagonal, target, tol)
+        return graph.centred(x)
 
     def variances(self, seed: int) -> Floats:
         """The variance of each score about the mean of its group."""
@@ -90,11 +88,8 @@ class Curvature:
         while low < len(members):
             high = ends[np.searchsorted(ends[:-1], low + _LEAST_INVERTED)]
             own, pairs = members[low:high], slice(*np.searchsorted(first, [low, high]))
-            matrix, row, column = (
-                np.diag(self.diagonal[own]),
-                first[pairs] - low,
-                second[pairs] - low,
-            )
+            matrix = np.diag(self.diagonal[own])
+            row, column = first[pairs] - low, second[pairs] - low
             matrix[row, column] = matrix[column, row] = -weight[pairs]
             of_mean = 1 / (self.precision * sizes[group[own]])
             variances[own], low = np.linalg.inv(matrix).diagonal() - of_mean, high

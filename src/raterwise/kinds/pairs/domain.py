@@ -15,7 +15,7 @@ from raterwise.kinds.classes.domain import agreement
 from raterwise.kinds.domain import Domain
 from raterwise.kinds.pairs.bradley_terry import Ranking
 from raterwise.kinds.pairs.kind import Pairs
-from raterwise.kinds.pairs.outcomes import CHOSE_RIGHT, SECOND_WON, TIED, by_pair, outcome
+from raterwise.kinds.pairs.outcomes import CHOSE_RIGHT, SECOND_WON, TIED, comparisons, outcome
 from raterwise.methods.base import Fit
 
 _WORDS = "left", "right", "tie"
@@ -113,7 +113,7 @@ class Comparisons(Domain):
             rows = rows.with_columns(left=ids.first(), right=ids.last())
         if "left" not in rows.columns:
             raise InputError("this campaign takes comparisons: give left, right and label")
-        rows = by_pair(rows)
+        rows = comparisons(rows).rows()
         return rows["item"], self.parse(rows["label"])
 
     def rows(self, items: pl.Series, values: Floats) -> pl.DataFrame:

@@ -114,8 +114,7 @@ class Pairs(Kind):
         table, gold = battles.settled(table, gold)
         if gold is None:
             return table, None
-        pair = pl.col("item").list
-        known = by_pair(gold.select("label", left=pair.get(0), right=pair.get(1)))
+        known = by_pair(gold)
         label = pl.Series(outcome(known["label"].to_numpy().clip(BLANK)), dtype=pl.Int8)
         known = known.with_columns(label=label.replace({BLANK: None, 2: TIED}))
         if known.drop_nulls().unique()["item"].is_duplicated().any():

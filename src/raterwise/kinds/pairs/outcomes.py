@@ -84,9 +84,10 @@ class CodedPairs(NamedTuple):
         return pl.DataFrame({"item": self.pairs(self.first, self.second), "label": self.label})
 
 
-def by_pair(rows: pl.DataFrame) -> pl.DataFrame:
-    """item and label, from left, right and label."""
-    return comparisons(rows).rows()
+def by_pair(gold: pl.DataFrame) -> pl.DataFrame:
+    """item and label, from gold whose items are lists of the left id and the right."""
+    pair = pl.col("item").list
+    return comparisons(gold.select("label", left=pair.get(0), right=pair.get(1))).rows()
 
 
 def comparisons(rows: pl.DataFrame, threads: int | None = 1) -> CodedPairs:

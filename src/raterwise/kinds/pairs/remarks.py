@@ -24,15 +24,14 @@ def board_facts(found: Findings) -> dict[str, Any]:
     if not (board and log):
         return {}
     own = slice(-1 - len(log.controls), -1)
-    effects = zip(
-        board.value[own].tolist(), board.margins(found.ratings.level)[own].tolist(), strict=True
-    )
+    margins = board.margins(found.ratings.level)
+    effects = zip(log.controls, board.value[own].tolist(), margins[own].tolist(), strict=True)
     facts = {
         "cluster": log.cluster,
         "clusters": board.clusters,
         "controls": {
             name: {"effect": effect, "low": effect - margin, "high": effect + margin}
-            for name, (effect, margin) in zip(log.controls, effects, strict=True)
+            for name, effect, margin in effects
         },
     }
     gold = {"gold": log.rows["human"].sum(), "gold_left_out": log.gold_left_out}
@@ -72,10 +71,8 @@ def _of_sides(found: Findings) -> Iterator[str]:
     ranking = cast(Ranking, found.fit)
     if ranking.one_sided:
         return
-    graph, (first, second) = (
-        ranking.curvature.graph,
-        np.hstack(list(found.ratings.blocks.each(_times_on_left))),
-    )
+    graph = ranking.curvature.graph
+    first, second = np.hstack(list(found.ratings.blocks.each(_times_on_left)))
     left, right = graph.by_item(first, second), graph.by_item(second, first)
     enough = 0.5 ** (left + right - 1) * len(left) < _BY_CHANCE
     for side, other in ("left", right), ("right", left):

@@ -61,9 +61,7 @@ def ranked_items(ratings: Ratings, ranking: Ranking, seed: int) -> pl.DataFrame:
     if board and board.raw is not None:
         columns["raw"] = board.raw[:size]
     order = np.lexsort((rank, graph.group))
-    table = pl.DataFrame(
-        {name: own[order] for name, own in {"item": graph.items, **columns}.items()}
-    )
+    table = pl.DataFrame({"item": graph.items[order]} | {n: c[order] for n, c in columns.items()})
     if columns["ratings"].all():
         return table
     return table.with_columns(
