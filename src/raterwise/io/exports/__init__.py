@@ -1,11 +1,13 @@
 """The exports of labelling tools. Each module describes a format; this one reads any of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 from raterwise.errors import InputError
 from raterwise.io.columns import picked, roles
+from raterwise.io.document import Document
 from raterwise.io.exports import (
     appen,
     argilla,
@@ -22,34 +24,48 @@ from raterwise.io.exports import (
     toloka,
     zooniverse,
 )
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.base import Export
 from raterwise.io.exports.sorting import sort_out
 from raterwise.io.questions import Question, Reading, not_read
 from raterwise.io.table import ReadOptions, Table
 
+
+class Format(NamedTuple):
+    name: str
+    matches: Callable[[Document], bool]
+    read: Callable[[Export], Reading] | str
+    """For a format that holds no individual ratings, what to do instead."""
+    fixed: tuple[str, ...] = ()
+    """The roles that are not columns here. A user who names a column for one has a plain table."""
+
+
 FORMATS = (
-    coco.FORMAT,
-    sentences.FORMAT,
-    mturk.FORMAT,
-    label_studio.FULL,
-    label_studio.STORED,
-    label_studio.FLAT,
-    toloka.FORMAT,
-    appen.FORMAT,
-    argilla.NESTED,
-    argilla.FLAT,
-    prodigy.FORMAT,
-    zooniverse.FORMAT,
-    sagemaker.FORMAT,
-    doccano.FORMAT,
-    qualtrics.FORMAT,
-    google_forms.FORMAT,
-    nested.FORMAT,
+    Format("COCO", coco.matches, coco.read, ("rater",)),
+    Format("CoNLL", sentences.matches, sentences.read),
+    Format("Mechanical Turk", mturk.matches, mturk.read),
+    Format("Label Studio", label_studio.is_full, label_studio.read_full, ("rater",)),
+    Format("Label Studio (storage)", label_studio.is_stored, label_studio.read_full, ("rater",)),
+    Format("Label Studio (flat)", label_studio.is_flat, label_studio.read_flat),
+    Format("Toloka", toloka.matches, toloka.read),
+    Format("Appen", appen.matches, appen.read),
+    Format("Argilla", argilla.is_nested, argilla.read, ("rater",)),
+    Format("Argilla (flat)", argilla.is_flat, argilla.read, ("rater",)),
+    Format("Prodigy", prodigy.matches, prodigy.read),
+    Format("Zooniverse", zooniverse.matches, zooniverse.read),
+    Format("SageMaker Ground Truth", sagemaker.matches, sagemaker.read, ("item", "rater")),
+    Format("doccano", doccano.matches, doccano.read, ("rater",)),
+    Format("Qualtrics", qualtrics.matches, qualtrics.read, ("item",)),
+    Format("Google Forms", google_forms.matches, google_forms.read, ("item",)),
+    Format("nested JSON", nested.matches, nested.read, ("rater",)),
 )
-REFUSALS = (appen.AGGREGATED, toloka.AGGREGATED, sagemaker.MERGED)
+REFUSALS = (
+    Format("Appen's aggregated report", appen.is_merged, "download the full report"),
+    Format("Toloka's aggregated result", toloka.is_merged, "download the pool's assignments"),
+    Format("SageMaker's merged output", sagemaker.is_merged, "give the job's annotations folder"),
+)
 
 
-def read_export(documents: Documents, options: ReadOptions) -> Reading | None:
+def read_export(documents: Sequence[Document], options: ReadOptions) -> Reading | None:
     """Read the documents as a tool's export, or give None if they are not one."""
     known = [f for f in FORMATS + REFUSALS if not any(getattr(options, role) for role in f.fixed)]
     kinds = [next((kind for kind in known if kind.matches(d)), None) for d in documents]
@@ -65,7 +81,7 @@ def read_export(documents: Documents, options: ReadOptions) -> Reading | None:
                 f"{used[0].name} is from {kind.name} but {document.name} is not in that form: "
                 "name only the files of one kind, or convert each kind and give the results"
             )
-    return _read(kind, used, options, not_read([document for document, _ in rest]))
+    return _read(kind, Export(used, options), not_read([document for document, _ in rest]))
 
 
 @contextmanager
@@ -81,14 +97,19 @@ def _unedited(kind: Format, where: str) -> Iterator[None]:
         ) from error
 
 
-def _read(kind: Format, documents: Documents, options: ReadOptions, notes: list[str]) -> Reading:
-    where = documents[0].name if len(documents) == 1 else f"the {kind.name} export"
+def _read(kind: Format, export: Export, notes: list[str]) -> Reading:
+    first, options = export.first, export.options
+    if isinstance(kind.read, str):
+        raise InputError(
+            f"{first.name} is {kind.name}, without individual ratings: {kind.read} instead"
+        )
+    where = first.name if len(export.documents) == 1 else f"the {kind.name} export"
     with _unedited(kind, where):
-        reading = kind.read(documents, options)
+        reading = kind.read(export)
 
     def table(question: Question) -> Table:
         with _unedited(kind, where):
-            return sort_out(question, options, documents[0].delimiter, where)
+            return sort_out(question, options, first.delimiter, where)
 
     questions = reading.questions
     if options.columns and "item" not in kind.fixed:

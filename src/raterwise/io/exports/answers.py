@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from raterwise.errors import InputError, examples
-from raterwise.io import cells, columns, regions, roles
-from raterwise.io.exports.base import Documents, answered, is_remark, with_label
+from raterwise.io import cells, regions, roles
+from raterwise.io.exports.base import answered, is_remark, with_label
 from raterwise.io.questions import Question, Reading
 from raterwise.io.records import as_text, literal, text_column
 from raterwise.io.table import About, ReadOptions, Role
@@ -18,6 +19,7 @@ from raterwise.io.table import About, ReadOptions, Role
 _WRAPPERS = ("label", "labels", "choice", "rating", "number", "selected")
 _DRAWN = ("entities", "boundingBoxes", "polygons")
 """What the crowd elements of SageMaker and Mechanical Turk call their lists."""
+_PLACES = ("start", "x", "points", "left", "startOffset", "start_offset", "rle")
 
 
 class Choices(list[Any]):
@@ -28,15 +30,12 @@ class Unusable(str):
     """An answer that is not a label, and what it is instead."""
 
 
-@dataclass(frozen=True)
-class Marked:
-    """A list of spans or shapes, or a mask, which is worked out only if its question is read."""
-
-    read: Callable[[], Any]
+class Marked(partial[Any]):
+    """Gives a list of spans or shapes, or a mask. It is called only if its question is read."""
 
 
 def _regions(labels: list[Any]) -> pl.Series:
-    answers = [label.read() if isinstance(label, Marked) else label for label in labels]
+    answers = [label() if isinstance(label, Marked) else label for label in labels]
     parts = [regions.as_part(p) or {} for one in answers if isinstance(one, list) for p in one]
     if any("points" in part for part in parts):  # A box among outlines is one of them.
         answers = [[_outline(regions.as_part(part) or {}) for part in one] for one in answers]
@@ -57,18 +56,12 @@ def with_nothing_found(question: Question) -> Question:
 
     def rows() -> pl.DataFrame:
         found = question.rows()
-        if regions.fields(found["label"]) != regions.MASK:
+        if (shape := regions.fields(found["label"])) != regions.MASK:
             return found.with_columns(pl.col("label").fill_null([]))
-        sizes = found.select(
-            pl.col("label").struct.field("size").first(ignore_nulls=True).over("item")
-        )
-        empty = [
-            size and {"size": size, "counts": [size[0] * size[1]]}
-            for size in sizes["size"].to_list()
-        ]
-        return found.with_columns(
-            pl.col("label").fill_null(regions.from_values(empty, regions.MASK))
-        )
+        size = pl.col("label").struct.field("size").first(ignore_nulls=True).over("item")
+        sizes = found.select(size).to_series()
+        empty = [own and {"size": own, "counts": [own[0] * own[1]]} for own in sizes.to_list()]
+        return found.with_columns(pl.col("label").fill_null(regions.from_values(empty, shape)))
 
     return replace(question, rows=rows) if question.marks else question
 
@@ -109,9 +102,7 @@ def simplify(value: Any) -> Any:
 
 
 def is_region(value: dict[str, Any]) -> bool:
-    return not value.keys().isdisjoint(
-        ("start", "x", "points", "left", "startOffset", "start_offset", "rle")
-    )
+    return not value.keys().isdisjoint(_PLACES)
 
 
 def parse_cell(cell: str, column: str) -> Any:
@@ -123,14 +114,12 @@ def parse_cell(cell: str, column: str) -> Any:
     return value
 
 
-@dataclass
 class Answers:
     """Gathers, question by question, the answers of a run of submissions."""
 
-    count: int = 0
-    given: dict[str, tuple[list[int], list[Any]]] = field(
-        default_factory=lambda: defaultdict(lambda: ([], []))
-    )
+    def __init__(self) -> None:
+        self.count = 0
+        self.given: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
 
     def add(self, values: Iterable[tuple[str, Any]]) -> None:
         """Take one submission's questions and JSON answers."""
@@ -197,7 +186,8 @@ def unpack(
 class Submissions:
     """Gathers the work in a format made of records."""
 
-    def __init__(self) -> None:
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
         self._work: list[tuple[Any, Any, str | None, bool]] = []
         self._answers = Answers()
         self._others: list[Mapping[str, Any]] = []
@@ -222,12 +212,7 @@ class Submissions:
         self._data.setdefault(as_text(item), data)
 
     def reading(
-        self,
-        options: ReadOptions,
-        found: dict[str, Role],
-        notes: Sequence[str] = (),
-        key: str = "",
-        time: str = "",
+        self, found: dict[str, Role], notes: Sequence[str] = (), key: str = "", time: str = ""
     ) -> Reading:
         """`key` and `time` are the fields with a submission's id, and with when it was made."""
         item, rater, skip, is_gold = zip(*self._work, strict=True) if self._work else [()] * 4
@@ -237,7 +222,7 @@ class Submissions:
         work = work.with_columns(is_gold=pl.Series(is_gold, dtype=pl.Boolean))
         if key:
             work = work.with_columns(key=text_column(one.get(key) for one in self._others))
-        wanted = {*options.keep, *[time] * (options.repeats == "last")}
+        wanted = {*self._options.keep, *[time] * (self._options.repeats == "last")}
         work = roles.beside(work, fields(self._others, wanted) if wanted else ())
         data = fields(list(self._data.values()))
         by_item = roles.with_key(text_column(self._data).alias("item"), data) if data else None
@@ -251,22 +236,3 @@ def fields(records: Sequence[Mapping[str, Any]], wanted: set[str] | None = None)
         for key in keys
         if wanted is None or key in wanted
     ]
-
-
-def item_field(
-    documents: Documents,
-    options: ReadOptions,
-    default: str,
-    *inside: str,
-    first: Sequence[dict[str, Any]] = (),
-) -> Callable[[dict[str, Any]], Any]:
-    """How to get a record's item: from the field that the user named, perhaps a nested one."""
-    if options.item is None:
-        return lambda record: record.get(default)
-    first = first or [document.records[0] for document in documents if document.records]
-    holders: list[tuple[str | None, Any]] = [(None, record) for record in first]
-    holders += [(key, record.get(key) or {}) for key in inside for record in first]
-    places = {name: key for key, holder in holders for name in holder}
-    name = columns.given(list(places), options.item, "item", documents[0].name)
-    key = places[name]
-    return lambda record: ((record.get(key) or {}) if key else record).get(name)

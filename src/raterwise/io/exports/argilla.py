@@ -1,15 +1,15 @@
 """Argilla 2 records, nested or flattened."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from raterwise.io.columns import fold
-from raterwise.io.exports import base
-from raterwise.io.exports.answers import Submissions, item_field, parse_cell
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.document import Document
+from raterwise.io.exports.answers import Submissions, parse_cell
+from raterwise.io.exports.base import Export
 from raterwise.io.questions import Reading
-from raterwise.io.table import ReadOptions, Role
+from raterwise.io.table import Role
 
 _USERS = ".responses.users"
 _OWN = {"id", "status", "fields", "metadata", "responses", "suggestions", "vectors"}
@@ -34,26 +34,28 @@ def _flat(record: dict[str, Any]) -> Responses:
         if key.endswith(_USERS) and users:
             question = key.removesuffix(_USERS)
             values = _list(record[f"{question}.responses"], key)
-            statuses = _list(record.get(f"{question}.responses.status"), key) or [None] * len(
-                values
-            )
+            statuses = _list(record.get(f"{question}.responses.status"), key)
             for at, user in enumerate(_list(users, key)):
-                yield question, values[at], user, statuses[at]
+                yield question, values[at], user, statuses[at] if statuses else None
 
 
 def _list(cell: Any, column: str) -> list[Any]:
     return parse_cell(cell, column) if isinstance(cell, str) else cell
 
 
-def _read(
-    documents: Documents,
-    options: ReadOptions,
-    responses: Callable[[dict[str, Any]], Responses],
-    notes: Sequence[str] = (),
-) -> Reading:
-    work = Submissions()
-    item = item_field(documents, options, "id", "fields", "metadata")
-    for document in documents:
+def is_nested(document: Document) -> bool:
+    return document.has("id", "fields", "responses")
+
+
+def is_flat(document: Document) -> bool:
+    return any(name.endswith(_USERS) for name in document.columns)
+
+
+def read(export: Export) -> Reading:
+    responses, notes = (_nested, [_NO_STATUS]) if is_nested(export.first) else (_flat, [])
+    work = Submissions(export.options)
+    item = export.item_field("id", "fields", "metadata")
+    for document in export.documents:
         for record in document.records:
             work.describe(item(record), _data(record))
             by_user = defaultdict(list)
@@ -62,12 +64,12 @@ def _read(
             for (user, status), values in by_user.items():
                 work.add(item(record), user, values, _SKIPS.get(fold(status or "")))
     found: dict[str, Role] = {"id": "item", "responses": "answer"}
-    for name in base.header(documents):
+    for name in export.header:
         if name.endswith((".responses", _USERS)):
             found[name] = "rater" if name.endswith(_USERS) else "answer"
         elif name in ("fields", "metadata") or _is_data(name):
             found[name] = "about the item"
-    return work.reading(options, found, notes)
+    return work.reading(found, notes)
 
 
 def _is_data(name: str) -> bool:
@@ -77,17 +79,3 @@ def _is_data(name: str) -> bool:
 def _data(record: dict[str, Any]) -> dict[str, Any]:
     flat = {name: value for name, value in record.items() if _is_data(name)}
     return flat | (record.get("fields") or {}) | (record.get("metadata") or {})
-
-
-NESTED = Format(
-    "Argilla",
-    lambda document: document.has("id", "fields", "responses"),
-    lambda documents, options: _read(documents, options, _nested, [_NO_STATUS]),
-    fixed=("rater",),
-)
-FLAT = Format(
-    "Argilla (flat)",
-    lambda document: any(name.endswith(_USERS) for name in document.columns),
-    lambda documents, options: _read(documents, options, _flat),
-    fixed=("rater",),
-)

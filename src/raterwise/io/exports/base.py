@@ -1,112 +1,86 @@
-"""What the description of an export format is made of."""
+"""The files of an export, and what the readers of all tools ask of them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from raterwise.errors import InputError
 from raterwise.io import cells, columns, roles
 from raterwise.io.document import Document
-from raterwise.io.questions import Reading
 from raterwise.io.table import ReadOptions, Role
 
-Documents = Sequence[Document]
 
+class Export:
+    def __init__(self, documents: Sequence[Document], options: ReadOptions) -> None:
+        self.documents, self.options, self.first = documents, options, documents[0]
+        names: dict[str, str] = {}
+        for document in documents:
+            for name in document.columns:
+                names.setdefault(columns.fold(name), name)
+        self.header = list(names.values())
+        """Every column of any of the documents."""
 
-@dataclass(frozen=True)
-class Format:
-    name: str
-    matches: Callable[[Document], bool]
-    read: Callable[[Documents, ReadOptions], Reading]
-    fixed: tuple[str, ...] = ()
-    """The roles that are not columns here. A user who names a column for one has a plain table."""
+    def chosen(self, role: str, default: str) -> str:
+        """The column of the item or the rater: the user's choice, or else the format's own."""
+        name = getattr(self.options, role)
+        return columns.given(self.header, name, role, self.first.name) if name else default
 
+    def item_field(
+        self, default: str, *inside: str, first: Sequence[dict[str, Any]] = ()
+    ) -> Callable[[dict[str, Any]], Any]:
+        """How to get a record's item: from the field that the user named, perhaps a nested one."""
+        if self.options.item is None:
+            return lambda record: record.get(default)
+        first = first or [document.records[0] for document in self.documents if document.records]
+        places = {name: "" for record in first for name in record}
+        places |= {
+            name: key for key in inside for record in first for name in record.get(key) or ()
+        }
+        name = columns.given(list(places), self.options.item, "item", self.first.name)
+        return lambda record: ((record.get(key) or {}) if (key := places[name]) else record).get(
+            name
+        )
 
-def refusal(name: str, matches: Callable[[Document], bool], fix: str) -> Format:
-    """A format that is recognised only to say that it holds no individual ratings."""
+    def stack(self, *names: str) -> pl.DataFrame:
+        """Load these columns of all the documents as text, null where one lacks a column.
 
-    def refuse(documents: Documents, options: ReadOptions) -> Reading:
-        raise InputError(f"{documents[0].name} is {name}, without individual ratings: {fix}")
+        The column `(file)` has the position of each row's document.
+        """
+        parts = []
+        for position, document in enumerate(self.documents):
+            own = {columns.fold(name): name for name in reversed(document.columns)}
+            own |= {name: name for name in document.columns}
+            found = {name: own.get(name) or own.get(columns.fold(name)) for name in names}
+            table = document.select([name for name in found.values() if name])
+            blank = pl.repeat(None, len(table), dtype=pl.String, eager=True)
+            part = {
+                name: cells.as_strings(table[at]) if at else blank for name, at in found.items()
+            }
+            parts.append(pl.DataFrame(part).with_columns(pl.lit(position).alias("(file)")))
+        return pl.concat(parts)
 
-    return Format(name, matches, refuse)
+    def load(
+        self, item: str, rater: str, *names: str, data: Sequence[str] = (), key: str = "", time: str
+    ) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, Role]]:
+        """These columns; each row's item and rater, with what is wanted beside them; the roles.
 
-
-def header(documents: Documents) -> list[str]:
-    """Every column of any of the documents."""
-    names: dict[str, str] = {}
-    for document in documents:
-        for name in document.columns:
-            names.setdefault(columns.fold(name), name)
-    return list(names.values())
+        `data` is the user's own, `key` the tool's id for a submission, and `time` when it was made.
+        """
+        wanted = [*self.options.keep, *[time] * (self.options.repeats == "last")]
+        own = [column for name in wanted if (column := columns.spelled(self.header, name))]
+        keys = [key] * bool(key and len(self.documents) > 1)
+        table = self.stack(item, rater, *names, *data, *own, *keys)
+        work = pl.DataFrame({"item": table[item], "rater": table[rater]})
+        work = work.with_columns(table[name].alias("key") for name in keys)
+        work = roles.beside(work, (table[n] for n in dict.fromkeys([*data, *own]) if n != item))
+        found: dict[str, Role] = {} if self.options.item else dict.fromkeys(data, "about the item")
+        found[columns.spelled(self.header, item) or item] = "item"
+        found[columns.spelled(self.header, rater) or rater] = "rater"
+        return table, work, found
 
 
 def prefixed(names: Iterable[str], prefix: str) -> list[str]:
     return [name for name in names if name.casefold().startswith(prefix.casefold())]
-
-
-def chosen(documents: Documents, options: ReadOptions, role: str, default: str) -> str:
-    """The column of the item or the rater: the user's choice, or else the format's own."""
-    name = getattr(options, role)
-    return columns.given(header(documents), name, role, documents[0].name) if name else default
-
-
-def stack(documents: Documents, names: Sequence[str]) -> pl.DataFrame:
-    """Load these columns of all the documents as text, null where one lacks a column.
-
-    The column `(file)` has the position of each row's document.
-    """
-    parts = []
-    for position, document in enumerate(documents):
-        own = {columns.fold(name): name for name in reversed(document.columns)}
-        own |= {name: name for name in document.columns}
-        found = {name: own.get(name) or own.get(columns.fold(name)) for name in names}
-        table = document.select([name for name in found.values() if name])
-        blank = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-        part = pl.DataFrame(
-            {name: cells.as_strings(table[at]) if at else blank for name, at in found.items()}
-        )
-        parts.append(part.with_columns(pl.lit(position).alias("(file)")))
-    return pl.concat(parts)
-
-
-@dataclass(frozen=True)
-class Loaded:
-    table: pl.DataFrame
-    work: pl.DataFrame
-    """The item and the rater of each row, with the other columns that are wanted beside them."""
-    roles: dict[str, Role]
-
-
-def load(
-    documents: Documents,
-    options: ReadOptions,
-    item: str,
-    rater: str,
-    names: Sequence[str],
-    *,
-    data: Sequence[str] = (),
-    key: str = "",
-    time: str = "",
-) -> Loaded:
-    """Load `names`, the user's own `data`, and the tool's columns that the options call for.
-
-    `key` is the tool's id for a submission, and `time` says when it was made.
-    """
-    present = header(documents)
-    wanted = [*options.keep, *[time] * (options.repeats == "last")]
-    own = [column for name in wanted if (column := columns.spelled(present, name))]
-    keys = [key] * bool(key and len(documents) > 1)
-    table = stack(documents, [item, rater, *names, *data, *own, *keys])
-    work = pl.DataFrame({"item": table[item], "rater": table[rater]})
-    work = work.with_columns(table[name].alias("key") for name in keys)
-    work = roles.beside(work, (table[n] for n in dict.fromkeys([*data, *own]) if n != item))
-    found: dict[str, Role] = {} if options.item else dict.fromkeys(data, "about the item")
-    ids: dict[str, Role] = {item: "item", rater: "rater"}
-    return Loaded(
-        table, work, found | {columns.spelled(present, n) or n: r for n, r in ids.items()}
-    )
 
 
 def answered(*names: str) -> dict[str, Role]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,8 @@ from raterwise.errors import InputError
 from raterwise.io import regions, runs
 from raterwise.io.document import Document, stems
 from raterwise.io.exports.answers import Marked, Submissions, with_nothing_found
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.base import Export
 from raterwise.io.questions import Reading
-from raterwise.io.table import ReadOptions
 
 
 def _union(masks: list[dict[str, Any]]) -> dict[str, Any]:
@@ -41,28 +40,25 @@ def _answers(
     for question, parts in ("boxes", boxes), ("polygons", polygons):
         if parts:
             yield question, Marked(parts.copy)
-    yield from ((f"masks/{label}", Marked(partial(_union, own))) for label, own in masks.items())
+    yield from ((f"masks/{label}", Marked(_union, own)) for label, own in masks.items())
 
 
-def _read(documents: Documents, options: ReadOptions) -> Reading:
-    work = Submissions()
-    for document, rater in zip(documents, stems(documents), strict=True):
+def read(export: Export) -> Reading:
+    work = Submissions(export.options)
+    for document, rater in zip(export.documents, stems(export.documents), strict=True):
         (whole,), by_image = document.records, defaultdict(list)
         names = {category["id"]: category["name"] for category in whole["categories"]}
         for annotation in whole["annotations"]:
             by_image[annotation["image_id"]].append(annotation)
         for image in whole["images"]:
-            item = image.get(options.item or "file_name") or image["id"]
+            item = image.get(export.options.item or "file_name") or image["id"]
             work.describe(item, {key: image.get(key) for key in ("width", "height")})
             work.add(item, rater, _answers(by_image[image["id"]], names))
-    reading = work.reading(options, {"images": "item", "annotations": "answer"})
-    wanted = options.kind or "boxes"
+    reading = work.reading({"images": "item", "annotations": "answer"})
+    wanted = export.options.kind or "boxes"
     questions = [replace(q, minor=not q.name.startswith(wanted)) for q in reading.questions]
     return replace(reading, questions=list(map(with_nothing_found, questions)))
 
 
-def _matches(document: Document) -> bool:
+def matches(document: Document) -> bool:
     return bool(document.parse) and document.has("images", "annotations", "categories")
-
-
-FORMAT = Format("COCO", _matches, _read, fixed=("rater",))

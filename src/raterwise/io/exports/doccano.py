@@ -1,6 +1,5 @@
 """doccano: a file for each member of the project."""
 
-from functools import partial
 from itertools import groupby
 from pathlib import PurePath
 from typing import Any
@@ -11,10 +10,10 @@ from raterwise.errors import InputError
 from raterwise.io import columns, regions, roles
 from raterwise.io.document import Document
 from raterwise.io.exports import base
-from raterwise.io.exports.answers import Choices, Marked, Submissions, item_field
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.answers import Choices, Marked, Submissions
+from raterwise.io.exports.base import Export
 from raterwise.io.questions import Question, Reading
-from raterwise.io.table import ReadOptions, Role
+from raterwise.io.table import Role
 
 _OWN = ("id", "label", "cats", "entities", "relations", "Comments")
 _UNSURE = (
@@ -23,7 +22,7 @@ _UNSURE = (
 )
 
 
-def _matches(document: Document) -> bool:
+def matches(document: Document) -> bool:
     names = set(document.columns)
     if (
         "id" not in names
@@ -57,18 +56,18 @@ def _never_opened(empty: list[bool]) -> list[bool]:
     return [flag for flag, (_, size) in zip(unseen, runs, strict=True) for _ in range(size)]
 
 
-def _read(documents: Documents, options: ReadOptions) -> Reading:
-    raters = [PurePath(document.name).stem for document in documents]
+def read(export: Export) -> Reading:
+    raters = [PurePath(document.name).stem for document in export.documents]
     if set(raters) == {"all"}:
         raise InputError(
-            f"{documents[0].name} is a collaborative doccano project, which pools everybody's "
+            f"{export.first.name} is a collaborative doccano project, which pools everybody's "
             "labels without their names: use a project that does not share annotations"
         )
-    key = "cats" if documents[0].has("cats") else "label"
-    if not documents[0].parse:
-        item = base.chosen(documents, options, "item", "id")
-        data = [name for name in base.header(documents) if name not in (item, key, *_OWN)]
-        table = base.stack(documents, [item, key, *data])
+    key = "cats" if export.first.has("cats") else "label"
+    if not export.first.parse:
+        item = export.chosen("item", "id")
+        data = [name for name in export.header if name not in (item, key, *_OWN)]
+        table = export.stack(item, key, *data)
         rater = pl.Series(raters).gather(table["(file)"])
         work = pl.DataFrame({"item": table[item], "rater": rater})
         work = roles.beside(work, (table[name] for name in data))
@@ -78,26 +77,25 @@ def _read(documents: Documents, options: ReadOptions) -> Reading:
             (),
             {item: "item", key: "answer"},
         )
-    done = Submissions()
-    item_of = item_field(documents, options, "id")
-    keys = [name for name in ("cats", "label", "entities") if documents[0].has(name)]
-    marked = {k for k in keys for d in documents for r in d.records if regions.shape_of(r.get(k))}
+    done = Submissions(export.options)
+    item_of = export.item_field("id")
+    keys = [name for name in ("cats", "label", "entities") if export.first.has(name)]
+    marked = {
+        k for k in keys for d in export.documents for r in d.records if regions.shape_of(r.get(k))
+    }
     # An export of only the confirmed examples has different ones for each member.
-    confirmed = len({frozenset(map(item_of, d.records)) for d in documents}) > 1
-    for document, name in zip(documents, raters, strict=True):
+    confirmed = len({frozenset(map(item_of, d.records)) for d in export.documents}) > 1
+    for document, name in zip(export.documents, raters, strict=True):
         empty = [not any(record.get(k) for k in keys) for record in document.records]
         unseen = [False] * len(empty) if confirmed else _never_opened(empty)
         for record, passed in zip(document.records, unseen, strict=True):
             done.describe(item_of(record), {k: v for k, v in record.items() if k not in _OWN})
             values = [
-                (k, Marked(partial(_spans, record, k)) if k in marked else _choices(record.get(k)))
+                (k, Marked(_spans, record, k) if k in marked else _choices(record.get(k)))
                 for k in keys
             ]
             done.add(item_of(record), name, () if passed else values)
-    found: dict[str, Role] = {n: "about the item" for n in base.header(documents) if n not in _OWN}
-    found[options.item or "id"] = "item"
+    found: dict[str, Role] = {n: "about the item" for n in export.header if n not in _OWN}
+    found[export.options.item or "id"] = "item"
     notes = [_UNSURE] * bool(marked and not confirmed)
-    return done.reading(options, found | base.answered(*keys), notes)
-
-
-FORMAT = Format("doccano", _matches, _read, fixed=("rater",))
+    return done.reading(found | base.answered(*keys), notes)

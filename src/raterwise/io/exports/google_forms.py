@@ -8,10 +8,9 @@ import polars as pl
 from raterwise.io import columns
 from raterwise.io.document import Document
 from raterwise.io.exports import base
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.base import Export
 from raterwise.io.exports.survey import read_survey
 from raterwise.io.questions import Reading
-from raterwise.io.table import ReadOptions
 
 _TIMESTAMPS = {
     *("timestamp", "zeitstempel", "horodateur", "marca temporal", "carimbo de data/hora"),
@@ -19,7 +18,7 @@ _TIMESTAMPS = {
 }
 
 
-def _matches(document: Document) -> bool:
+def matches(document: Document) -> bool:
     """A log of ratings may start with a timestamp too, but it has the usual names."""
     names = document.columns
     if len(names) < 3 or columns.fold(names[0]) not in _TIMESTAMPS or document.parse:
@@ -32,19 +31,18 @@ def _grid(name: str) -> str | None:
     return (row[1] or "grid") if row else None
 
 
-def _read(documents: Documents, options: ReadOptions) -> Reading:
-    names = base.header(documents)
-    table = base.stack(documents, names)
-    rater = base.chosen(documents, options, "rater", "")
+def read(export: Export) -> Reading:
+    names = export.header
+    table = export.stack(*names)
+    rater = export.chosen("rater", "")
     added = ~table[names[0]].str.contains(r"\d").fill_null(True)  # Such as a row of totals.
     raters = table[rater] if rater else (~added).cum_sum().cast(pl.String)
     work = pl.DataFrame({"rater": raters, "skip": base.reason(added, "not a response")})
     # A quiz adds a column of points and one of feedback to each question.
     asked = [n for n in names[1:] if n != rater and not n.endswith(("[Score]", "[Feedback]"))]
-    export = read_survey(table, work, {name: name for name in asked}, _grid, (";", ", "), options)
+    survey = read_survey(
+        table, work, {name: name for name in asked}, _grid, (";", ", "), export.options
+    )
     numbered = ["Raters are the responses, numbered from 1; --rater names a column instead."]
-    notes = [*export.notes, *numbered * (not rater)]
-    return replace(export, notes=notes, roles=export.roles | {rater: "rater"})
-
-
-FORMAT = Format("Google Forms", _matches, _read, fixed=("item",))
+    notes = [*survey.notes, *numbered * (not rater)]
+    return replace(survey, notes=notes, roles=survey.roles | {rater: "rater"})

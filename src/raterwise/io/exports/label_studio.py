@@ -21,15 +21,14 @@ from raterwise.io.exports.answers import (
     Submissions,
     Unusable,
     fields,
-    item_field,
     unpack,
     with_nothing_found,
 )
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.base import Export
 from raterwise.io.exports.sorting import single
 from raterwise.io.questions import Question, Reading
 from raterwise.io.records import as_text, literal, text_column
-from raterwise.io.table import ReadOptions, Role
+from raterwise.io.table import Role
 
 _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _NOT_RATINGS = {
@@ -44,22 +43,29 @@ _LOST_GOLD = (
 )
 
 
-def _is_full(document: Document) -> bool:
+def is_full(document: Document) -> bool:
     return document.has("data", "annotations") or document.has("data", "completions")
+
+
+def is_stored(document: Document) -> bool:
+    return bool(document.parse) and document.has("completed_by", "result", "task")
+
+
+def is_flat(document: Document) -> bool:
+    return document.has("id", "annotator", "annotation_id", "lead_time")
 
 
 def _tasks(document: Document) -> list[dict[str, Any]]:
     """Storage has a file for each annotation, with its task inside."""
-    if _is_full(document):
+    if is_full(document):
         return document.records
     return [done["task"] | {"annotations": [done]} for done in document.records]
 
 
-def _read_full(documents: Documents, options: ReadOptions) -> Reading:
+def read_full(export: Export) -> Reading:
+    documents, options = export.documents, export.options
     tasks = [(at, task) for at, document in enumerate(documents) for task in _tasks(document)]
-    item = item_field(
-        documents, options, "id", "data", "meta", first=[task for _, task in tasks[:1]]
-    )
+    item = export.item_field("id", "data", "meta", first=[task for _, task in tasks[:1]])
     items = [item(task) if options.item else task.get("id", n) for n, (_, task) in enumerate(tasks)]
     raters: list[str] | None = None
     notes: list[str] = []
@@ -73,8 +79,8 @@ def _read_full(documents: Documents, options: ReadOptions) -> Reading:
             for name, (at, task) in zip(items, tasks, strict=True)
             for done in _annotations(task)
         ]
-        raters = _raters(documents, work_done, notes)
-    work = Submissions()
+        raters = _raters(export, work_done, notes)
+    work = Submissions(options)
     written: set[str] = set()
     predicted: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
     for name, (at, task) in zip(items, tasks, strict=True):
@@ -106,7 +112,7 @@ def _read_full(documents: Documents, options: ReadOptions) -> Reading:
     found: dict[str, Role] = {"id": "item", "task": "item", "completed_by": "rater"}
     found["data"] = "about the item"
     found |= base.answered("annotations", "completions", "result")
-    reading = work.reading(options, found, notes, key="id", time="updated_at")
+    reading = work.reading(found, notes, key="id", time="updated_at")
     questions = [
         replace(
             with_nothing_found(question),
@@ -166,9 +172,7 @@ def _skip(annotation: dict[str, Any]) -> str | None:
     # A person who starts from a prediction takes some time over it.
     if annotation.get("parent_prediction") and annotation.get("lead_time") is None:
         return _NOT_RATINGS["prediction"]
-    if not annotation.get("reviews"):
-        return None
-    reviews = [review for review in annotation["reviews"] if isinstance(review, dict)]
+    reviews = [review for review in annotation.get("reviews") or () if isinstance(review, dict)]
     last = max(reviews, key=lambda review: review.get("created_at") or "", default={})
     return "rejected" if last.get("accepted") is False else None
 
@@ -185,9 +189,7 @@ def _value(value: Any) -> Any:
     return value
 
 
-def _raters(
-    documents: Documents, work: Sequence[tuple[Any, ...]], notes: list[str]
-) -> list[str] | None:
+def _raters(export: Export, work: Sequence[tuple[Any, ...]], notes: list[str]) -> list[str] | None:
     """On a team with an installation each, everyone is user 1, and the file is the rater.
 
     `work` has the file, item, person, id and time of each annotation.
@@ -199,7 +201,7 @@ def _raters(
     if len(set(once)) == len({item for _, item in once}):
         return None
     notes.append("Every file has the same one annotator, so each file was taken as a rater.")
-    return stems(documents)
+    return stems(export.documents)
 
 
 def _items(
@@ -226,33 +228,31 @@ def _items(
     return key
 
 
-def _read_flat(documents: Documents, options: ReadOptions) -> Reading:
-    item = base.chosen(documents, options, "item", "id")
-    rater = base.chosen(documents, options, "rater", "annotator")
-    names = [n for n in base.header(documents) if fold(n) not in _OWN and n not in (item, rater)]
+def read_flat(export: Export) -> Reading:
+    item, rater = export.chosen("item", "id"), export.chosen("rater", "annotator")
+    names = [n for n in export.header if fold(n) not in _OWN and n not in (item, rater)]
     own = [*names, "annotation_id", "created_at"]
-    loaded = base.load(documents, options, item, rater, own, time="updated_at")
-    table = loaded.table
+    table, work, found = export.load(item, rater, *own, time="updated_at")
     items, raters, files = table[item], table[rater].replace("", None), table["(file)"]
     notes = [_LOST_GOLD]
     skip = base.reason(raters.is_null(), "no answer")
-    if len(documents) > 1:
-        if options.item is None:
+    if len(export.documents) > 1:
+        if export.options.item is None:
             items = _items(items, files, [table[name] for name in names], notes)
         made = zip(files, items, raters, table["annotation_id"], table["created_at"], strict=True)
-        if by_file := _raters(documents, list(made), notes):
+        if by_file := _raters(export, list(made), notes):
             raters = pl.Series(by_file).gather(files)
-    work = loaded.work.with_columns(item=items, rater=raters, skip=skip, key=table["annotation_id"])
+    work = work.with_columns(item=items, rater=raters, skip=skip, key=table["annotation_id"])
     # Nothing marks a column as a question, but data is the same for every rater of a task.
     names = [name for name in names if name != items.name]
     data = table.select(table[name].str.replace(_UPLOAD, "") for name in names)
     done = skip.is_null()
     asked = base.varying(data.filter(done), items.filter(done), names)
-    if options.item is None:
+    if export.options.item is None:
         _refuse_overwritten(roles.beside(work, (data[name] for name in asked)).filter(done))
     work = roles.beside(work, (data[name] for name in names if name not in asked))
     questions = [q for name in names for q in _question(table[name], work, name in asked)]
-    return Reading(questions, notes, loaded.roles | {items.name: "item"})
+    return Reading(questions, notes, found | {items.name: "item"})
 
 
 def _refuse_overwritten(work: pl.DataFrame) -> None:
@@ -283,17 +283,3 @@ def _cell(name: str, cell: str) -> Iterator[tuple[str, Any]]:
         yield from studio_regions.answers(name, value, None)
     else:
         yield name, _value(value)
-
-
-FULL = Format("Label Studio", _is_full, _read_full, fixed=("rater",))
-STORED = Format(
-    "Label Studio (storage)",
-    lambda document: bool(document.parse) and document.has("completed_by", "result", "task"),
-    _read_full,
-    fixed=("rater",),
-)
-FLAT = Format(
-    "Label Studio (flat)",
-    lambda d: d.has("id", "annotator", "annotation_id", "lead_time"),
-    _read_flat,
-)

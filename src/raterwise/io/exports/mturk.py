@@ -14,46 +14,44 @@ from raterwise.io.columns import fold
 from raterwise.io.document import Document
 from raterwise.io.exports import base
 from raterwise.io.exports.answers import parse_cell, unpack
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.base import Export
 from raterwise.io.questions import Question, Reading
-from raterwise.io.table import ReadOptions, Role
+from raterwise.io.table import Role
 
 _ANSWER, _INPUT = "Answer.", "Input."
 _CLASSIFIER = re.compile(r"\.labels?$", re.I)
 
 
-def _matches(document: Document) -> bool:
+def matches(document: Document) -> bool:
     return document.has("HITId", "WorkerId") and bool(base.prefixed(document.columns, _ANSWER))
 
 
-def _read(documents: Documents, options: ReadOptions) -> Reading:
-    header = base.header(documents)
-    answers = base.prefixed(header, _ANSWER)
-    inputs = _families(base.prefixed(header, _INPUT))
-    if named := _named(inputs, options.item):
+def read(export: Export) -> Reading:
+    answers = base.prefixed(export.header, _ANSWER)
+    inputs = _families(base.prefixed(export.header, _INPUT))
+    if named := _named(inputs, export.options.item):
         inputs, item = named, "HITId"
     else:
-        item = base.chosen(documents, options, "item", "HITId")
-        inputs = {} if options.item else inputs
-    rater = base.chosen(documents, options, "rater", "WorkerId")
+        item = export.chosen("item", "HITId")
+        inputs = {} if export.options.item else inputs
+    rater = export.chosen("rater", "WorkerId")
     bundled = [name for family in inputs.values() for name in family.values()]
-    data = [name for name in base.prefixed(header, _INPUT) if name not in bundled]
+    data = [name for name in base.prefixed(export.header, _INPUT) if name not in bundled]
     own = ["AssignmentStatus", *answers, *bundled]
-    loaded = base.load(
-        documents, options, item, rater, own, data=data, key="AssignmentId", time="SubmitTime"
+    table, work, found = export.load(
+        item, rater, *own, data=data, key="AssignmentId", time="SubmitTime"
     )
-    table = loaded.table
     skip = base.reason(cells.word(table["AssignmentStatus"]) == "rejected", "rejected")
-    work = loaded.work.with_columns(skip=skip)
+    work = work.with_columns(skip=skip)
     questions = [
         replace(question, aliases=(*question.aliases, *_short_names(question.name)))
         for question in _questions(table, answers, work)
     ]
     # Numbered inputs, such as the two texts of a pair, describe the item unless each is one.
     shown = [table[name] for name in bundled]
-    found = _with_bundles(questions, inputs, table)
-    found = [q if "item" in q.roles.values() else _beside(q, shown) for q in found]
-    return Reading(found, roles=loaded.roles)
+    questions = _with_bundles(questions, inputs, table)
+    questions = [q if "item" in q.roles.values() else _beside(q, shown) for q in questions]
+    return Reading(questions, roles=found)
 
 
 def _beside(question: Question, shown: list[pl.Series]) -> Question:
@@ -166,6 +164,3 @@ def _with_bundles(
 
 def _bundle(parts: list[tuple[Question, pl.Series]]) -> pl.DataFrame:
     return cells.join([question.rows().with_columns(item=shown) for question, shown in parts])
-
-
-FORMAT = Format("Mechanical Turk", _matches, _read)

@@ -3,10 +3,10 @@
 from raterwise.io import columns
 from raterwise.io.document import Document
 from raterwise.io.exports.answers import Submissions, is_region
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.base import Export
 from raterwise.io.questions import Reading
 from raterwise.io.repeats import NOT_WORK
-from raterwise.io.table import ReadOptions, Role
+from raterwise.io.table import Role
 
 
 def _lists(document: Document) -> dict[str, tuple[str, str]]:
@@ -23,11 +23,15 @@ def _lists(document: Document) -> dict[str, tuple[str, str]]:
     return found
 
 
-def _read(documents: Documents, options: ReadOptions) -> Reading:
-    work = Submissions()
+def matches(document: Document) -> bool:
+    return bool(_lists(document))
+
+
+def read(export: Export) -> Reading:
+    work = Submissions(export.options)
     found: dict[str, Role] = {}
-    for document in documents:
-        item = columns.find(document.columns, "item", options.item, document.name)
+    for document in export.documents:
+        item = columns.find(document.columns, "item", export.options.item, document.name)
         lists = _lists(document)
         for number, record in enumerate(document.records, 1):
             name = record.get(item) if item else f"{document.name}:{number}"
@@ -41,7 +45,4 @@ def _read(documents: Documents, options: ReadOptions) -> Reading:
                     )
         found |= {n: "answer" if n in lists else "about the item" for n in document.columns}
         found[item or ""] = "item"
-    return work.reading(options, found, time="timestamp")
-
-
-FORMAT = Format("nested JSON", lambda d: bool(_lists(d)), _read, fixed=("rater",))
+    return work.reading(found, time="timestamp")

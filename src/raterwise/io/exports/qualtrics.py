@@ -8,11 +8,9 @@ import polars as pl
 from raterwise.io import cells
 from raterwise.io.columns import fold
 from raterwise.io.document import Document
-from raterwise.io.exports import base
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.base import Export
 from raterwise.io.exports.survey import read_survey
 from raterwise.io.questions import Reading
-from raterwise.io.table import ReadOptions
 
 _OWN = re.compile(
     r"(start|end|recorded)date|status|ipaddress|progress|duration \(in seconds\)|finished|v\d+"
@@ -33,7 +31,7 @@ def _is_legacy(document: Document) -> bool:
     return document.columns[:10] == [f"V{n}" for n in range(1, 11)] and not document.has("V11")
 
 
-def _matches(document: Document) -> bool:
+def matches(document: Document) -> bool:
     dated = any(document.has(name) for name in ("StartDate", "RecordedDate"))
     return _is_legacy(document) or (dated and document.has("ResponseId"))
 
@@ -44,12 +42,12 @@ def _family(name: str) -> str | None:
     return match[1].strip() if match else None
 
 
-def _read(documents: Documents, options: ReadOptions) -> Reading:
-    legacy = _is_legacy(documents[0])
+def read(export: Export) -> Reading:
+    legacy = _is_legacy(export.first)
     response, status = ("V1", "V7") if legacy else ("ResponseId", "Status")
-    rater = base.chosen(documents, options, "rater", response)
-    names = [n for n in base.header(documents) if n != rater and not _OWN.fullmatch(fold(n))]
-    table = base.stack(documents, [response, rater, status, *names])
+    rater = export.chosen("rater", response)
+    names = [n for n in export.header if n != rater and not _OWN.fullmatch(fold(n))]
+    table = export.stack(response, rater, status, *names)
     ids = table[response]
     imports = ids.str.contains("ImportId").fill_null(False)
     first = table["(file)"].is_first_distinct()
@@ -63,12 +61,9 @@ def _read(documents: Documents, options: ReadOptions) -> Reading:
     skip = cells.word(table[status]).replace_strict(_SKIPS, default=None, return_dtype=pl.String)
     work = pl.DataFrame({"rater": table[rater], "skip": skip})
     embedded = [name for name in names if name not in asked]
-    survey = read_survey(table, work, asked, _family, (",",), options, embedded)
+    survey = read_survey(table, work, asked, _family, (",",), export.options, embedded)
     return replace(survey, roles=survey.roles | {rater: "rater"})
 
 
 def _first_row(table: pl.DataFrame) -> dict[str, str]:
     return table.row(0, named=True) if len(table) else {}
-
-
-FORMAT = Format("Qualtrics", _matches, _read, fixed=("item",))

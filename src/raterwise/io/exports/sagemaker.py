@@ -6,16 +6,20 @@ from raterwise.errors import InputError
 from raterwise.io.document import Document
 from raterwise.io.exports import base
 from raterwise.io.exports.answers import Submissions, parse_cell
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.base import Export
 from raterwise.io.questions import Reading
-from raterwise.io.table import ReadOptions, Role
+from raterwise.io.table import Role
 
 
 def _is_response(document: Document) -> bool:
     return document.has("answerContent", "workerId")
 
 
-def _is_merged(document: Document) -> bool:
+def matches(document: Document) -> bool:
+    return _is_response(document) or document.has("datasetObjectId", "annotations")
+
+
+def is_merged(document: Document) -> bool:
     if document.has("source") or document.has("source-ref"):
         return any(name.endswith("-metadata") for name in document.columns)
     return document.has("datasetObjectId", "consolidatedAnnotation")
@@ -27,13 +31,13 @@ def _job(document: Document) -> Path:
     return next((folder.parent for folder in path.parents if folder.name == "annotations"), Path())
 
 
-def _read(documents: Documents, options: ReadOptions) -> Reading:
-    jobs = [_job(document) for document in documents]
+def read(export: Export) -> Reading:
+    jobs = [_job(document) for document in export.documents]
     several = len(set(jobs)) > 1
     # The requests repeat the responses, so they are read only for a job that has none.
-    answered = {job for job, d in zip(jobs, documents, strict=True) if _is_response(d)}
-    work = Submissions()
-    for job, document in zip(jobs, documents, strict=True):
+    answered = {job for job, d in zip(jobs, export.documents, strict=True) if _is_response(d)}
+    work = Submissions(export.options)
+    for job, document in zip(jobs, export.documents, strict=True):
         prefix = f"{job.name}/" * several
         if _is_response(document):
             folder = Path(document.name).absolute().parent.name
@@ -53,15 +57,4 @@ def _read(documents: Documents, options: ReadOptions) -> Reading:
                     work.add(item, answer["workerId"], content.items())
     found: dict[str, Role] = {"workerId": "rater", "datasetObjectId": "item"}
     found |= base.answered("answerContent", "annotations")
-    return work.reading(options, found, time="submissionTime")
-
-
-FORMAT = Format(
-    "SageMaker Ground Truth",
-    lambda document: _is_response(document) or document.has("datasetObjectId", "annotations"),
-    _read,
-    fixed=("item", "rater"),
-)
-MERGED = base.refusal(
-    "SageMaker's merged output", _is_merged, "give the job's annotations folder instead"
-)
+    return work.reading(found, time="submissionTime")

@@ -5,7 +5,7 @@ points, but UTF-16 units in old releases, which the quoted text gives away.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -78,11 +78,11 @@ def answers(
 ) -> Iterator[tuple[str, Marked]]:
     """One rater's regions. Each class of brush is a question."""
     if "rle" not in values[0]:
-        yield question, Marked(partial(_parts, values, text))
+        yield question, Marked(_parts, values, text)
         return
     for label in dict.fromkeys(map(_label, values)):
         own = [value for value in values if _label(value) == label]
-        yield f"{question}/{label}" if label else question, Marked(partial(_mask, own))
+        yield f"{question}/{label}" if label else question, Marked(_mask, own)
 
 
 def context(values: Sequence[Region], data: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,28 +4,32 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from raterwise.io.document import Document
 from raterwise.io.exports import base
 from raterwise.io.exports.answers import Choices, parse_cell, unpack
-from raterwise.io.exports.base import Documents, Format
+from raterwise.io.exports.base import Export
 from raterwise.io.questions import Reading
-from raterwise.io.table import ReadOptions
 
 _EXPORT_FAULT = "unknown answer label"
 
 
-def _read(documents: Documents, options: ReadOptions) -> Reading:
-    subjects = "subject_ids" if all(d.has("subject_ids") for d in documents) else "subject_data"
-    item = base.chosen(documents, options, "item", subjects)
-    rater = base.chosen(documents, options, "rater", "user_name")
-    names = ["workflow_id", "gold_standard", "annotations"]
-    loaded = base.load(
-        documents, options, item, rater, names, key="classification_id", time="created_at"
+def matches(document: Document) -> bool:
+    return document.has("classification_id", "annotations", "workflow_id")
+
+
+def read(export: Export) -> Reading:
+    subjects = (
+        "subject_ids" if all(d.has("subject_ids") for d in export.documents) else "subject_data"
     )
-    table = loaded.table
+    item, rater = export.chosen("item", subjects), export.chosen("rater", "user_name")
+    names = ["workflow_id", "gold_standard", "annotations"]
+    table, work, found = export.load(
+        item, rater, *names, key="classification_id", time="created_at"
+    )
     items = table[item]
     if item == "subject_data":  # Early exports name the subject only as the key of its data.
         items = items.str.extract(r'^\{\s*"([^"]+)"')
-    work = loaded.work.with_columns(item=items, is_gold=base.flag(table["gold_standard"]))
+    work = work.with_columns(item=items, is_gold=base.flag(table["gold_standard"]))
     wordings: dict[str, str] = {}
 
     def answers(cell: str) -> Iterator[tuple[str, Any]]:
@@ -42,9 +46,9 @@ def _read(documents: Documents, options: ReadOptions) -> Reading:
             named = replace(question, name=f"{name}/{task}", aliases=(task,))
             questions.append(replace(named, wording=wordings[task], left_out=others))
     notes = []
-    if len(documents) > 1 and table[rater].str.starts_with("not-logged-in-").any():
+    if len(export.documents) > 1 and table[rater].str.starts_with("not-logged-in-").any():
         notes.append("Anonymous volunteers get new names in each export, so they count anew.")
-    return Reading(questions, notes, loaded.roles | {"workflow_id": "question"})
+    return Reading(questions, notes, found | {"workflow_id": "question"})
 
 
 def _tasks(annotations: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -64,8 +68,3 @@ def _value(value: Any) -> Any:
         return Choices(part.get("label") or part.get("value") for part in value)
     answers = [part for part in value if part != _EXPORT_FAULT]
     return answers if answers or not value else None
-
-
-FORMAT = Format(
-    "Zooniverse", lambda d: d.has("classification_id", "annotations", "workflow_id"), _read
-)
