@@ -44,7 +44,7 @@ def test_rewards_are_closeness_to_the_consensus_or_to_gold(kind):
         for _, rater, label in rows.rows():
             near = 1 - abs(label - (2 if item == 0 else rows["label"].mean())) / 4
             expected[rater].append(near if kind == "scale" else (label in best) / len(best))
-    with campaign._transactions.begin() as ledger:
+    with campaign._journal.begin() as ledger:
         np.testing.assert_allclose(ledger.chooser.rewards.tolist(), rewards_of(*expected).tolist())
 
 

@@ -110,7 +110,7 @@ def test_a_file_is_private_whole_and_made_only_by_a_creation_that_succeeds(tmp_p
     campaign.close()
     assert list(tmp_path.iterdir()) == [path]
     assert rw.Campaign.open(shutil.copy(path, tmp_path / "copy.db")).status().ratings == 1
-    with campaign._transactions.journal.database.connected(writing=False) as connection:
+    with campaign._journal.database.connected(writing=False) as connection:
         assert connection.exec_driver_sql("PRAGMA synchronous").scalar() >= 2  # FULL
 
 
@@ -212,7 +212,7 @@ def test_a_checkpoint_runs_only_while_no_one_can_write(tmp_path, monkeypatch):
         return connection
 
     monkeypatch.setattr(sqlite3, "connect", traced)
-    with create(path)._transactions.journal.database.connected(writing=False) as connection:
+    with create(path)._journal.database.connected(writing=False) as connection:
         assert connection.exec_driver_sql("PRAGMA wal_autocheckpoint").scalar() == 0
     assert could_write == [False]
 

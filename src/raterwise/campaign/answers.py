@@ -1,5 +1,6 @@
-"""From what raters say to events. These functions only check: nothing changes until `apply`."""
+"""From what raters say to events. But for `expire`, these functions only check."""
 
+import time
 from collections import Counter
 from math import nan
 
@@ -29,10 +30,7 @@ def told(
     probability: float | None,
 ) -> Moves | KeptAside | None:
     """The event that records an answer, or None if this very answer is recorded already."""
-    pair, value = (
-        (ledger.items.code(item), ledger.raters.code(rater)),
-        encode(ledger.domain, label, item),
-    )
+    pair, value = ledger.pair(item, rater), encode(ledger.domain, label, item)
     paid = nan if cost is None else amount(cost, "the cost")
     if probability is not None and not (is_number(probability) and 0 <= probability <= 1):
         raise InputError(f"the probability must be from 0 to 1, not {examples([probability])}")
@@ -42,7 +40,8 @@ def told(
     if state not in (State.ASSIGNED, State.EXPIRED):
         raise _refusal(item, rater, state)
     if state == State.EXPIRED:
-        _refuse_if_blocked(ledger, rater)
+        if ledger.standings[pair[1]] == "blocked":
+            raise InputError(f"rater {examples([rater])} is blocked: readmit them first")
         if cost is None:  # With a cost, the money is gone whether the answer counts or not.
             return KeptAside(*pair, value, None if probability is None else float(probability))
     sure = nan if probability is None else probability
@@ -50,10 +49,7 @@ def told(
 
 
 def corrected(ledger: Ledger, item: Item, rater: Id, label: object) -> Moves | KeptAside | None:
-    pair, value = (
-        (ledger.items.code(item), ledger.raters.code(rater)),
-        encode(ledger.domain, label, item),
-    )
+    pair, value = ledger.pair(item, rater), encode(ledger.domain, label, item)
     state, before = _state(ledger, pair)
     if state not in _ANSWERED:
         raise Conflict(
@@ -68,7 +64,7 @@ def corrected(ledger: Ledger, item: Item, rater: Id, label: object) -> Moves | K
 
 def unanswered(ledger: Ledger, item: Item, rater: Id, to: State, cost: float = nan) -> Moves | None:
     """The move that ends an assignment without an answer, unless it has so ended already."""
-    pair = ledger.items.code(item), ledger.raters.code(rater)
+    pair = ledger.pair(item, rater)
     state, _ = _state(ledger, pair)
     if state in (to, State.SKIPPED, State.UNUSABLE):
         return None
@@ -83,11 +79,6 @@ def _state(ledger: Ledger, pair: tuple[int, int]) -> tuple[int, float]:
     return (State.TOLD, kept.value) if kept else ledger.board.state(*pair)
 
 
-def _refuse_if_blocked(ledger: Ledger, rater: Id) -> None:
-    if ledger.standings[ledger.raters.code(rater)] == "blocked":
-        raise InputError(f"rater {examples([rater])} is blocked: readmit them first")
-
-
 def _refusal(item: Item, rater: Id, state: int) -> InputError:
     who, what = f"rater {examples([rater])}", f"item {examples([item])}"
     if state == State.WITHDRAWN:
@@ -100,10 +91,14 @@ def _refusal(item: Item, rater: Id, state: int) -> InputError:
     return Conflict(f"{who} already skipped {what}, and that cannot be changed")
 
 
-def late_covered(ledger: Ledger) -> Moves:
-    """The moves that count as many of the late answers as the budget and the cap now cover."""
-    board, moves, more = ledger.board, [], Counter[int]()
-    room = board.room
+def expire(ledger: Ledger) -> None:
+    """Take back the leases that ran out. Late answers have first call on what that frees."""
+    board, leased = ledger.board, ledger.settings.lease is not None
+    if leased and (overdue := board.overdue(time.time())) is not None:
+        ledger.record(moves_from(overdue, State.EXPIRED))
+    if not ledger.late():
+        return
+    room, moves, more = board.room, [], Counter[int]()
     for (item, code), kept in ledger.late().items():
         rater = board.raters[code]
         fits = rater["paid"] + rater["pending"] + more[code] < board.per_rater
@@ -112,7 +107,8 @@ def late_covered(ledger: Ledger) -> Moves:
             more[code] += 1
             sure = nan if kept.probability is None else kept.probability
             moves.append((State.TOLD, item, code, kept.value, rater["cost"], sure))
-    return np.array(moves, MOVE)
+    if moves:
+        ledger.record(np.array(moves, MOVE))
 
 
 def imported(ledger: Ledger, rows: pl.DataFrame, raters: Roster) -> Moves:
@@ -120,10 +116,7 @@ def imported(ledger: Ledger, rows: pl.DataFrame, raters: Roster) -> Moves:
     if ledger.domain.kind.blank(rows["label"]).any():
         raise InputError("some of the ratings to import have a blank label: remove those rows")
     items, values = ledger.domain.read(rows)
-    codes = (
-        ledger.items.codes(items, "the import"),
-        raters.codes(rows["rater"], "the import"),
-    )
+    codes = ledger.items.codes(items, "the import"), raters.codes(rows["rater"], "the import")
     moves, pair = moves_of(State.IMPORTED, *codes, values), ["item", "rater"]
     old, new = (
         pl.DataFrame({name: part[name] for name in [*pair, "value"]})

@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,13 +16,12 @@ from raterwise import io
 from raterwise.campaign import answers, events, joining, policies
 from raterwise.campaign.board import MOVE, State, moves_from
 from raterwise.campaign.content import Show
-from raterwise.campaign.domain import amount, domain_from, encode
-from raterwise.campaign.ledger import Ledger
+from raterwise.campaign.domain import amount, domain_from, encode, whole
+from raterwise.campaign.ledger import Journal, Ledger, Role
 from raterwise.campaign.outcome import Status
 from raterwise.campaign.policies.base import Policy, check_count
 from raterwise.campaign.roster import Id, Item, Roster, plain
-from raterwise.campaign.transactions import Transactions
-from raterwise.campaign.views import Assignment, CampaignView, Role, assignment
+from raterwise.campaign.views import Assignment, CampaignView, assignment
 from raterwise.errors import InputError, examples
 
 if TYPE_CHECKING:
@@ -90,8 +89,6 @@ class Campaign(CampaignView):
         seed: int = 0,
         store: str | PathLike[str] | None = None,
     ) -> None:
-        if not (isinstance(seed, Integral) and 0 <= seed < 2**63):
-            raise InputError(f"seed must be a whole number from 0 up, not {examples([seed])}")
         if lease is None:
             lease = math.inf if store is None else STORED_LEASE
         if not (isinstance(lease, Real) and lease > 0):
@@ -103,24 +100,21 @@ class Campaign(CampaignView):
             domain_from(classes, scale, tags, pairs),
             policies.get(policy),
             None if budget is None else amount(budget, "the budget"),
-            int(seed),
+            whole(seed, "seed"),
             None if lease == math.inf else float(lease),
             instructions,
             per_rater and int(per_rater),
             bool(shuffle),
         )
         ledger = Ledger(created)
-        ledger.apply(raters_added := joining.raters_added(ledger, raters, costs, trusted))
-        items_added = joining.items_added(ledger, items, eligible, gold, content, show, pairs)
-        for event in items_added:
-            ledger.apply(event)
+        ledger.record(joining.raters_added(ledger, raters, costs, trusted))
+        ledger.record(*joining.items_added(ledger, items, eligible, gold, content, show, pairs))
         created.policy.check(ledger.board)
-        journal = events.Journal()
+        self._journal = Journal(ledger)
         if store is not None:
             from raterwise.campaign.store.journal import StoredJournal
 
-            journal = StoredJournal.create(store, [created, raters_added, *items_added])
-        self._transactions = Transactions(journal, ledger)
+            self._journal = StoredJournal.create(store, ledger)
 
     @classmethod
     def open(cls, store: str | PathLike[str]) -> Self:
@@ -128,13 +122,13 @@ class Campaign(CampaignView):
         from raterwise.campaign.store.journal import StoredJournal
 
         campaign = cls.__new__(cls)
-        campaign._transactions = Transactions(StoredJournal.open(store))
-        with campaign._transactions.begin(writing=False):
+        campaign._journal = StoredJournal.open(store)
+        with campaign._journal.begin(writing=False):
             return campaign
 
     def close(self) -> None:
         """Drop the connection to the store. Everything is saved whether or not this is called."""
-        self._transactions.journal.close()
+        self._journal.close()
 
     def __enter__(self) -> Self:
         return self
@@ -148,16 +142,8 @@ class Campaign(CampaignView):
 
         Other threads and processes wait meanwhile, so do nothing slow in it.
         """
-        with self._transactions.begin():
+        with self._journal.begin():
             yield
-
-    def _expire(self, ledger: Ledger) -> None:
-        """Take back the leases that ran out. Late answers have first call on what that frees."""
-        leased = ledger.settings.lease is not None
-        if leased and (overdue := ledger.board.overdue(time.time())) is not None:
-            self._transactions.record(moves_from(overdue, State.EXPIRED))
-        if ledger.late() and len(covered := answers.late_covered(ledger)):
-            self._transactions.record(covered)
 
     def ask(self, n: int = 1, raters: Iterable[Id] | None = None) -> list[Assignment]:
         """Up to `n` new assignments, among `raters` if only those are at hand.
@@ -165,15 +151,14 @@ class Campaign(CampaignView):
         The list is empty when the budget is used up or these raters have nothing useful to do.
         While answers are pending, that may change as they come in.
         """
-        if not (isinstance(n, Integral) and n >= 0):
-            raise InputError(f"ask for a whole number of assignments, not {examples([n])}")
+        n = whole(n, "the number of assignments")
         named = None if raters is None else plain(raters, "raters")
-        with self._transactions.begin() as ledger:
+        with self._journal.begin() as ledger:
             offered = ledger.board.active
             if named is not None:
                 offered = ledger.rater_codes(named, "raters")
                 offered = offered[ledger.board.raters["active"][offered]]
-            self._expire(ledger)
+            answers.expire(ledger)
             return self._assign(ledger, n, offered)
 
     def _assign(self, ledger: Ledger, n: int, offered: np.ndarray) -> list[Assignment]:
@@ -191,7 +176,7 @@ class Campaign(CampaignView):
             board.apply(moves_from(np.array(chosen, MOVE), State.WITHDRAWN))
             raise
         if chosen:
-            self._transactions.record(np.array(chosen, MOVE), applied=True)
+            ledger.unsaved.append(np.array(chosen, MOVE))
         return [assignment(ledger, item, rater) for _, item, rater, *_ in chosen]
 
     def tell(
@@ -209,13 +194,13 @@ class Campaign(CampaignView):
         its lease ended still counts, if it has a cost or the budget covers it. If not, it is saved
         aside, `LateAnswer` is raised, and it counts as soon as there is room.
         """
-        with self._transactions.begin() as ledger:
+        with self._journal.begin() as ledger:
             event = answers.told(ledger, item, rater, label, cost, probability)
-            self._transactions.record(event)
+            ledger.record(event)
             if isinstance(event, np.ndarray) or not ledger.late():
                 return
-            self._expire(ledger)
-            if (ledger.items.code(item), ledger.raters.code(rater)) in ledger.late():
+            answers.expire(ledger)
+            if ledger.pair(item, rater) in ledger.late():
                 raise LateAnswer(
                     f"the assignment of item {examples([item])} to rater {examples([rater])} "
                     "expired and its place went to other work: the answer is kept aside, and "
@@ -241,8 +226,8 @@ class Campaign(CampaignView):
 
     def correct(self, item: Item, rater: Id, label: object) -> None:
         """Change a rater's answer, at no cost. A store keeps both, and the later one counts."""
-        with self._transactions.begin() as ledger:
-            self._transactions.record(answers.corrected(ledger, item, rater, label))
+        with self._journal.begin() as ledger:
+            ledger.record(answers.corrected(ledger, item, rater, label))
 
     def skip(self, item: Item, rater: Id, cost: float | None = None) -> None:
         """The rater passes on an assignment, and the item goes to others.
@@ -250,26 +235,26 @@ class Campaign(CampaignView):
         It is free, unless a `cost` says that a reply was paid for and could not be used.
         """
         end = (State.SKIPPED, 0) if cost is None else (State.UNUSABLE, amount(cost, "the cost"))
-        with self._transactions.begin() as ledger:
-            self._transactions.record(answers.unanswered(ledger, item, rater, *end))
+        with self._journal.begin() as ledger:
+            ledger.record(answers.unanswered(ledger, item, rater, *end))
 
     def release(self, item: Item, rater: Id) -> None:
         """End a lease now, as when a call failed. Unlike after `skip`, they may get it again."""
-        with self._transactions.begin() as ledger:
-            self._transactions.record(answers.unanswered(ledger, item, rater, State.EXPIRED))
+        with self._journal.begin() as ledger:
+            ledger.record(answers.unanswered(ledger, item, rater, State.EXPIRED))
 
     def settle(self, item: Item, label: object) -> None:
         """Decide an item: the label is gold, and nobody else is asked. None takes that back."""
-        with self._transactions.begin() as ledger:
+        with self._journal.begin() as ledger:
             code = [ledger.items.code(item)]
             gold = np.array([math.nan if label is None else encode(ledger.domain, label, item)])
-            self._transactions.record(events.GoldGiven(code, gold, settled=label is not None))
+            ledger.record(events.GoldGiven(code, gold, settled=label is not None))
 
     def add_gold(self, gold: Any) -> int:
         """Give known answers to items that are there already, as tests, and say how many."""
-        with self._transactions.begin() as ledger:
+        with self._journal.begin() as ledger:
             items, values = joining.coded_gold(ledger.domain, ledger.items, gold)
-            self._transactions.record(events.GoldGiven(items.tolist(), values, settled=False))
+            ledger.record(events.GoldGiven(items.tolist(), values, settled=False))
             return len(items)
 
     def add_items(
@@ -283,9 +268,8 @@ class Campaign(CampaignView):
         pairs: Iterable[tuple[Id, Id]] | None = None,
     ) -> None:
         """Let new items join, with the same options as when the campaign was made."""
-        with self._transactions.begin() as ledger:
-            added = joining.items_added(ledger, items, eligible, gold, content, show, pairs)
-            self._transactions.record(*added)
+        with self._journal.begin() as ledger:
+            ledger.record(*joining.items_added(ledger, items, eligible, gold, content, show, pairs))
 
     def add_raters(
         self,
@@ -295,8 +279,8 @@ class Campaign(CampaignView):
         trusted: Iterable[Id] | None = None,
     ) -> None:
         """Let new raters join. They may get any item that `eligible` does not limit."""
-        with self._transactions.begin() as ledger:
-            self._transactions.record(joining.raters_added(ledger, raters, costs, trusted))
+        with self._journal.begin() as ledger:
+            ledger.record(joining.raters_added(ledger, raters, costs, trusted))
 
     def import_ratings(self, ratings: Any, *, outsiders: bool = False) -> int:
         """Take in ratings already bought, from a table or a path, and say how many were new.
@@ -305,19 +289,16 @@ class Campaign(CampaignView):
         raters, unless `outsiders` lets them join as raters who have left.
         """
         table = io.read(ratings)
-        with self._transactions.begin() as ledger:
+        with self._journal.begin() as ledger:
             new = joining.outsiders(ledger, table.rows["rater"]) if outsiders else []
-            everyone = Roster("rater")
-            everyone.extend(ledger.raters.ids + new)
-            self._transactions.record(*joining.pairs_brought(ledger, table.rows))
+            everyone = Roster("rater", ledger.raters.ids + new)
+            ledger.record(*joining.pairs_brought(ledger, table.rows))
             moves = answers.imported(ledger, table.rows, everyone)
             if new:
-                self._transactions.record(joining.raters_added(ledger, new))
-                self._transactions.record(
-                    *(events.StandingChanged(everyone.code(id), "left") for id in new)
-                )
+                ledger.record(joining.raters_added(ledger, new))
+                ledger.record(*(events.StandingChanged(everyone.code(id), "left") for id in new))
             if len(moves):
-                self._transactions.record(moves)
+                ledger.record(moves)
         for reason, count in table.left_out.items():
             warnings.warn(f"not imported: {count:,} {reason}", stacklevel=2)
         return len(moves)
@@ -335,25 +316,24 @@ class Campaign(CampaignView):
         self._set_standing(rater, "active")
 
     def _set_standing(self, rater: Id, standing: events.Standing) -> None:
-        with self._transactions.begin() as ledger:
-            self._transactions.record(*answers.standing_changed(ledger, rater, standing))
-            self._expire(ledger)
+        with self._journal.begin() as ledger:
+            ledger.record(*answers.standing_changed(ledger, rater, standing))
+            answers.expire(ledger)
 
     def set_budget(self, budget: float | None) -> None:
         """Change the total budget, which includes what is spent already."""
-        event = events.BudgetChanged(None if budget is None else amount(budget, "the budget"))
-        with self._transactions.begin() as ledger:
-            self._transactions.record(event)
-            self._expire(ledger)
+        budget = None if budget is None else amount(budget, "the budget")
+        with self._journal.begin() as ledger:
+            ledger.record(events.BudgetChanged(budget))
+            answers.expire(ledger)
 
     def set_token(self, holder: Id | Role, digest: str | None) -> None:
         """For a server: keep the digest of the holder's one token. None revokes it."""
-        with self._transactions.begin() as ledger:
+        with self._journal.begin() as ledger:
             code = events.OWNER_CODE if holder is Role.OWNER else ledger.raters.code(holder)
-            self._transactions.record(events.TokenChanged(code, digest))
+            ledger.record(events.TokenChanged(code, digest))
 
     def set_note(self, key: str, value: Any) -> None:
         """For a server: keep anything that JSON can hold."""
-        note = events.NoteSet(key, json.loads(json.dumps(value)))
-        with self._transactions.begin():
-            self._transactions.record(note)
+        with self._journal.begin() as ledger:
+            ledger.record(events.NoteSet(key, json.loads(json.dumps(value))))

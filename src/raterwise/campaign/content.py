@@ -87,7 +87,7 @@ def media(names: Sequence[str], show: Show) -> dict[str, Medium]:
 def card_of(item: Id, given: object, show: Show) -> Card:
     """From a value of `content=`. Left to itself, a mapping is shown whole."""
     if isinstance(given, Mapping):
-        row = {str(name): _plain(value) for name, value in given.items()}
+        row = plain_values(given)
         return Card(row, media(list(row), list(row) if show is None else show))
     content = given if isinstance(given, Content) else Content(given)  # type: ignore[arg-type]
     if not all(part is None or isinstance(part, str) for part in content):
@@ -98,11 +98,8 @@ def card_of(item: Id, given: object, show: Show) -> Card:
     return Card(content._asdict(), {"text": "text", "image": "image"})
 
 
-def cards_of(rows: pl.DataFrame, shown: dict[str, Medium]) -> list[Card]:
-    names = rows.columns
-    return [
-        Card(dict(zip(names, map(_plain, row), strict=True)), shown) for row in rows.iter_rows()
-    ]
+def plain_values(row: Mapping[Any, object]) -> dict[str, Any]:
+    return {str(name): _plain(value) for name, value in row.items()}
 
 
 def _plain(value: object) -> object:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +43,15 @@ def amount(value: float, what: str) -> float:
     return float(value)
 
 
+def whole(value: object, what: str, least: int = 0, most: int = 2**63 - 1) -> int:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        limit = "up" if most > 10**9 else f"to {most:,}"
+        raise InputError(
+            f"{what} must be a whole number from {least} {limit}, not {examples([value])}"
+        )
+    return int(value)
+
+
 def _names(given: Iterable[object], noun: str, fewest: int, most: int) -> tuple[object, ...]:
     names = Roster(noun).fresh(given)
     if not fewest <= len(names) <= most:
@@ -60,10 +69,7 @@ def domain_from(
     pairs: object = None,
 ) -> Domain:
     """Check what the user gave to say what a rating is."""
-    if (
-        sum(given is not None and given is not False for given in (classes, scale, tags, pairs))
-        != 1
-    ):
+    if sum(one is not None and one is not False for one in (classes, scale, tags, pairs)) != 1:
         raise InputError(
             'give either classes=["yes", "no"], scale=(1, 5), tags=[...] or pairs=True, '
             "to say what a rating is"
@@ -124,10 +130,9 @@ def as_ratings(
     )
     if ends is None:
         return ratings
-    pairs = pl.DataFrame(ends[ratings.item_ids()], ["first", "second"], orient="row").to_struct(
-        "item"
-    )
-    return replace(ratings, items=PerBlock(split(pairs, list(ratings.blocks.parts))))
+    pairs = pl.DataFrame(ends[ratings.item_ids()], ["first", "second"], orient="row")
+    items = split(pairs.to_struct("item"), list(ratings.blocks.parts))
+    return replace(ratings, items=PerBlock(items))
 
 
 def fit_values(domain: Domain, ratings: Ratings, method: Method, seed: int) -> Fitted:

@@ -1,7 +1,5 @@
 """Every change to a campaign is an event, and the journal of events is its stored truth."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -135,23 +133,3 @@ Event = (
 
 class StoreError(OSError):
     """The store could not be read or written. Nothing saved is lost: repeat the call later."""
-
-
-class Journal:
-    """Where events are kept. This one, for a campaign in memory, keeps none."""
-
-    def transaction(self, writing: bool) -> AbstractContextManager[Iterable[Event]]:
-        """Give the events that others added meanwhile. Writing shuts out other writers.
-
-        News that begins with `Settings` is the whole history, and replaces what came before.
-        """
-        return nullcontext(())
-
-    def append(self, events: Sequence[Event]) -> None:
-        """Keep all of `events` or raise. Called at most once in a transaction, as its last step."""
-
-    def rewind(self) -> None:
-        """Let the next transaction give the whole history."""
-
-    def close(self) -> None:
-        """Let go of the store until the next transaction."""

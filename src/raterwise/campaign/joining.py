@@ -27,8 +27,7 @@ def raters_added(
     costs: Mapping[Any, float] | None = None,
     trusted: Iterable[Id] | Id | None = None,
 ) -> RatersAdded:
-    joining = Roster("rater")
-    joining.extend(ledger.raters.fresh(raters))
+    joining = Roster("rater", ledger.raters.fresh(raters))
     prices, believed = np.ones(len(joining)), np.zeros(len(joining), bool)
     for rater, cost in _entries(costs, "costs", "rater to price"):
         prices[_among(joining, rater, "costs")] = amount(cost, f"the cost of {rater!r}")
@@ -82,8 +81,7 @@ def _described(
         if content:
             raise InputError("a table of items holds their content: leave out content")
         items, cards = map(roster.named, listed.ids), dict(enumerate(listed.cards))
-    joining = Roster("item")
-    joining.extend(roster.fresh(items))
+    joining = Roster("item", roster.fresh(items))
     for item, given in _entries(content, "content", "item to its text"):
         cards[_among(joining, item, "content")] = contents.card_of(item, given, show)
     checked = {len(roster) + n: contents.checked(joining.ids[n], card) for n, card in cards.items()}

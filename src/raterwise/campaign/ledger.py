@@ -1,6 +1,9 @@
 """The state of a campaign, derived from its events."""
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from enum import Enum
 from functools import cached_property
 from typing import Any
 
@@ -12,21 +15,28 @@ from raterwise.campaign.content import Catalogue
 from raterwise.campaign.events import Event, KeptAside, Settings, Standing, StoreError
 from raterwise.campaign.pairing import PairRoster
 from raterwise.campaign.policies.base import Chooser
-from raterwise.campaign.roster import Id, Roster, plain
+from raterwise.campaign.roster import Id, Item, Roster, plain
+
+
+class Role(Enum):
+    """Who holds a token, other than a rater."""
+
+    OWNER = "owner"
 
 
 class Ledger:
     def __init__(self, created: Settings) -> None:
-        self.settings = created
-        self.domain = created.domain
+        self.settings, self.domain = created, created.domain
         self.items = PairRoster(Roster("item")) if self.domain.compares else Roster("item")
         self.raters, self.catalogue = Roster("rater"), Catalogue()
         self.board = Board(created, self.items, self.catalogue)
         self.standings: list[Standing] = []
-        self.digests: dict[int, str | None] = {}
+        self.digests: dict[Id | Role, str | None] = {}
         """The digest of the token of each holder who ever had one. None if it is revoked."""
-        self.holders: dict[str, int] = {}
+        self.holders: dict[str, Id | Role] = {}
         self.notes: dict[str, Any] = {}
+        self.unsaved: list[Event] = []
+        """What has taken effect here, and is yet to reach the journal."""
         self._aside: dict[tuple[int, int], KeptAside] = {}
         self._gold_changes = 0
 
@@ -38,6 +48,12 @@ class Ledger:
     def revision(self) -> int:
         totals = self.board.totals
         return int(totals["answered"] + totals["corrected"]) + len(self.items) + self._gold_changes
+
+    def record(self, *changes: Event | None) -> None:
+        for event in changes:
+            if event is not None:
+                self.unsaved.append(event)
+                self.apply(event)
 
     def apply(self, event: Event) -> None:
         match event:
@@ -66,19 +82,19 @@ class Ledger:
             case events.NoteSet():
                 self.notes[event.key] = event.value
             case events.TokenChanged():
-                if old := self.digests.get(event.holder):
+                code = event.holder
+                holder = Role.OWNER if code == events.OWNER_CODE else self.raters.ids[code]
+                if old := self.digests.get(holder):
                     del self.holders[old]
-                self.digests[event.holder] = event.digest
+                self.digests[holder] = event.digest
                 if event.digest:
-                    self.holders[event.digest] = event.holder
+                    self.holders[event.digest] = holder
 
     def check_stored(self, event: Event) -> None:
         """The board's compiled code trusts its input, which a damaged store must not reach."""
         if isinstance(event, events.GoldGiven):
-            ranges, values = (
-                [(np.array(event.items), len(self.items))],
-                event.gold[~np.isnan(event.gold)],
-            )
+            ranges = [(np.array(event.items), len(self.items))]
+            values = event.gold[~np.isnan(event.gold)]
         elif isinstance(event, np.ndarray):
             ranges = [(event["item"], len(self.items)), (event["rater"], len(self.raters))]
             values = event["value"][np.isin(event["state"], [State.TOLD, State.IMPORTED])]
@@ -89,6 +105,9 @@ class Ledger:
             raise StoreError(
                 "the store is damaged (it names an unknown item, rater or class): restore a backup"
             )
+
+    def pair(self, item: Item, rater: Id) -> tuple[int, int]:
+        return self.items.code(item), self.raters.code(rater)
 
     def rater_codes(self, raters: Iterable[Id], what: str) -> np.ndarray:
         return np.array(sorted(set(map(self.raters.code, plain(raters, what)))), np.int32)
@@ -102,3 +121,20 @@ class Ledger:
                 if self.board.state(*pair)[0] == State.EXPIRED
             }
         return self._aside
+
+
+class Journal:
+    """Holds the ledger and keeps its events. This one, for a campaign in memory, keeps none."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._lock = ledger, threading.RLock()
+
+    @contextmanager
+    def begin(self, writing: bool = True) -> Iterator[Ledger]:
+        """Lend the ledger to one caller at a time. A transaction within a writing one joins it."""
+        with self._lock:
+            self._ledger.unsaved.clear()
+            yield self._ledger
+
+    def close(self) -> None:
+        """Let go of the store until the next transaction."""

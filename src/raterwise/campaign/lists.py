@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from raterwise import io
-from raterwise.campaign.content import Card, Show, cards_of, media
+from raterwise.campaign.content import Card, Show, media, plain_values
 from raterwise.campaign.roster import Id
 from raterwise.data.labels import blank, numbers
 from raterwise.errors import InputError, examples
@@ -25,9 +25,6 @@ class ItemList:
     ids: list[Id]
     cards: list[Card]
     """One for each item, unless the table holds nothing but ids."""
-    shown: list[str]
-    """The columns that raters see. With none, they see the id."""
-    hidden: list[str]
 
 
 def is_table(items: Any) -> bool:
@@ -56,13 +53,13 @@ def read_items(source: Any, item: str | None = None, show: Show = None, **more: 
     rows = rows.with_columns(
         rows[name].cast(pl.String).str.strip_chars() for name in shown if shown[name] != "text"
     )
-    cards = cards_of(rows, shown) if rows.width else []
+    cards = [Card(plain_values(row), shown) for row in rows.to_dicts()] if rows.width else []
     if shown and (empty := [id for id, card in zip(ids, cards, strict=True) if not card.parts]):
         raise InputError(
             f"in {where}, item {examples(empty)} has nothing to show under {examples(shown)}: "
             "fill that in, or remove the row"
         )
-    return ItemList(ids.to_list(), cards, list(shown), [n for n in rows.columns if n not in shown])
+    return ItemList(ids.to_list(), cards)
 
 
 def read_raters(path: Path, rater: str | None) -> tuple[list[str], list[float] | None]:
@@ -92,8 +89,7 @@ def read_raters(path: Path, rater: str | None) -> tuple[list[str], list[float] |
 def _rows(source: Any) -> pl.DataFrame:
     """Every cell as text or a number, or null if it is blank."""
     rows = with_json_lists(io.read_rows(source))
-    flat = (column.struct.json_encode() if column.dtype == pl.Struct else column for column in rows)
-    plain = (column if column.dtype.is_numeric() else column.cast(pl.String) for column in flat)
+    plain = (column if column.dtype.is_numeric() else column.cast(pl.String) for column in rows)
     return pl.DataFrame([column.set(pl.Series(blank(column)), None) for column in plain])
 
 

@@ -1,6 +1,6 @@
 """In a campaign of comparisons, what is assigned, answered and settled is a pair of items."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,23 +21,18 @@ def _ordered(pair: Any) -> Any:
 
 
 class PairRoster(Roster):
-    def __init__(self, things: Roster) -> None:
-        super().__init__("pair")
-        self._things, self._ends = things, super().ends
+    def __init__(self, things: Roster, pairs: Sequence[Any] = ()) -> None:
+        self._things = things
+        super().__init__("pair", pairs)
 
     @property
     def things(self) -> Roster:
         return self._things
 
-    @property
-    def ends(self) -> np.ndarray:
-        return self._ends
-
-    def extend(self, ids: list[Any]) -> None:
-        pairs: list[Any] = list(map(tuple, ids))
-        super().extend(pairs)
+    def extend(self, ids: Sequence[Any]) -> None:
+        super().extend(list(map(tuple, ids)))
         ends = np.array([self._things.code(id) for pair in ids for id in pair], int)
-        self._ends = np.concatenate([self._ends, ends.reshape(-1, 2)])
+        self.ends = np.concatenate([self.ends, ends.reshape(-1, 2)])
 
     def __contains__(self, id: Any) -> bool:
         return super().__contains__(_ordered(id))
@@ -52,16 +47,14 @@ class PairRoster(Roster):
 
     def listed(self, ids: pl.Series, source: str) -> list[Any]:
         """A column of pairs, whose ids are text if it came from a file."""
-        sides = (
-            self._things.decode(self._things.codes(side, source)) for side in ids.struct.unnest()
-        )
-        return list(zip(*sides, strict=True))
+        codes = (self._things.codes(side, source) for side in ids.struct.unnest())
+        return list(zip(*map(self._things.decode, codes), strict=True))
 
     def codes(self, ids: pl.Series, source: str) -> np.ndarray:
         return np.array(list(map(self.code, self.listed(ids, source))), int)
 
     def decode(self, codes: np.ndarray) -> pl.Series:
-        first, second = map(self._things.decode, self._ends[codes].T)
+        first, second = map(self._things.decode, self.ends[codes].T)
         return pl.DataFrame({"first": first, "second": second}).to_struct("item")
 
     def shown(self, code: int, rater: int, seed: int) -> Any:
@@ -69,17 +62,18 @@ class PairRoster(Roster):
         return self.ids[code][:: 1 if draw(seed, code, -3 - rater) < 0.5 else -1]
 
     def questions(self, new: list[Id], pairs: Any, seed: int) -> tuple[Roster, list[Id]]:
-        (everything := Roster("item")).extend(self._things.ids + new)
+        everything = Roster("item", self._things.ids + new)
         if len(everything) > MOST_ITEMS:
             raise InputError(f"a campaign compares up to {MOST_ITEMS:,} items: split it")
         given = _drawn(everything.ids, len(new), seed) if pairs is None or pairs is True else pairs
-        joining, ids = PairRoster(everything), list[Any]()
+        ids: list[Any] = []
         for pair in plain(given, "pairs"):
             if not isinstance(pair, tuple | list) or len(pair) != 2 or pair[0] == pair[1]:
                 raise InputError(f"a pair is two different items, not {examples([pair])}")
             ids.append(_ordered([everything.ids[everything.code(id)] for id in pair]))
-        joining.extend([pair for pair in dict.fromkeys(ids) if pair not in self])
-        return joining, new
+        return PairRoster(
+            everything, [pair for pair in dict.fromkeys(ids) if pair not in self]
+        ), new
 
 
 def _drawn(ids: list[Id], n_new: int, seed: int) -> Iterable[tuple[Id, Id]]:

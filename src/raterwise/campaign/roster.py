@@ -1,7 +1,7 @@
 """The user's ids for items or raters, and the consecutive codes that stand for them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -30,10 +30,14 @@ def plain(values: Any, what: str) -> list[Id]:
 class Roster:
     """Ids in the order in which they joined. An id's code is its position."""
 
-    def __init__(self, noun: str) -> None:
+    ends = np.zeros((0, 2), int)
+    """Where ids are pairs, the codes of the two things in each."""
+
+    def __init__(self, noun: str, ids: Sequence[Any] = ()) -> None:
         self.noun = noun
         self.ids: list[Any] = []
         self._codes: dict[Any, int] = {}
+        self.extend(ids)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -46,17 +50,11 @@ class Roster:
         """What has content: these items, or those that pairs are made of."""
         return self
 
-    @property
-    def ends(self) -> np.ndarray:
-        """Of each pair, the codes of its two things."""
-        return np.zeros((0, 2), int)
-
     def questions(self, new: list[Id], pairs: Any, seed: int) -> tuple["Roster", list[Id]]:
         """What there is to rate as these things join, and those that are only compared."""
         if pairs not in (None, False):
             raise InputError("this campaign compares nothing: leave out pairs")
-        (joining := Roster(self.noun)).extend(new)
-        return joining, []
+        return Roster(self.noun, new), []
 
     def shown(self, code: int, rater: int, seed: int) -> Any:
         """The id as it is assigned to this rater."""
@@ -109,7 +107,7 @@ class Roster:
             raise InputError(f"{self.noun} {examples(twice)} is given twice: list each one once")
         return ids
 
-    def extend(self, ids: list[Id]) -> None:
+    def extend(self, ids: Sequence[Any]) -> None:
         self._codes.update(zip(ids, range(len(self), len(self) + len(ids)), strict=True))
         self.ids += ids
 

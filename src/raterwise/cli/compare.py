@@ -112,12 +112,12 @@ def _lines(found: "Scoreboard") -> Iterator[tuple[str, str]]:
 def command(inputs: list[Path], methods: list[str] | None, output: Path | None, **job: Any) -> None:
     """Run the methods side by side: accuracy on hidden gold, disagreements, and time."""
     with terminal.showing_progress():
+        from raterwise.display.wording import aligned
         from raterwise.results.compare import compare
 
         found = compare(inputs, methods or (), **job)
         written = found.write(output) if output else []
     terminal.lines(_input(found))
-    terminal.table(list(_cells(found)))
-    print()
+    print("", *aligned(list(_cells(found))), "", sep="\n")
     terminal.lines(_lines(found))
     terminal.wrote(written)

@@ -3,7 +3,7 @@
 import sys
 import textwrap
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from shutil import get_terminal_size
 from typing import Any
@@ -64,15 +64,6 @@ def line(title: str, text: object) -> None:
 def lines(titled: Iterable[tuple[str, object]]) -> None:
     for title, text in titled:
         line(title, text)
-
-
-def table(rows: Sequence[Sequence[str]], names: int = 1) -> None:
-    """Print a blank line, then aligned columns. All but the first `names` hold numbers."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print()
-    for row in rows:
-        left = map(str.ljust, row[:names], widths)
-        print(*left, *map(str.rjust, row[names:], widths[names:]), sep="  ")
 
 
 def paragraph(text: str) -> None:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import accumulate
+from operator import call
 from os.path import commonprefix
 from unicodedata import east_asian_width
 
@@ -55,6 +56,13 @@ def shorten_apart(names: Sequence[str], room: int) -> list[str]:
         shared = len(start) - _KEPT_BEFORE
         apart.append(shorten(f"…{name[shared:]}", room) if shared > 0 else text)
     return apart
+
+
+def aligned(rows: Sequence[Sequence[str]], names: int = 1) -> list[str]:
+    """The lines of a table. All columns but the first `names` hold numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.ljust] * names + [str.rjust] * (len(widths) - names)
+    return ["  ".join(map(call, pads, row, widths)) for row in rows]
 
 
 def percent(share: float, places: int = 0) -> str:

@@ -120,12 +120,10 @@ class _Connection:
     def __call__(self, call: Call) -> Reply:
         """On a pair, a lot decides which side is shown first, and the answer is turned back."""
         lot = hashlib.sha256(repr((self.settings.seed, call.item, call.rater)).encode()).digest()
-        really = dict(
-            zip(call.sides, reversed(call.sides) if lot[0] % 2 else call.sides, strict=True)
-        )
+        order = reversed(call.sides) if lot[0] % 2 else call.sides
+        really = dict(zip(call.sides, order, strict=True))
         sides = {name: call.sides[side] for name, side in really.items()}
-        completion = self._complete(prompts.messages(self.prompt, self.schema, sides))
-        reply = self._read(completion)
+        reply = self._read(self._complete(prompts.messages(self.prompt, self.schema, sides)))
         return reply._replace(label=really.get(str(reply.label), reply.label))
 
     def _complete(self, messages: list[Any]) -> dict[str, Any]:

@@ -15,14 +15,13 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from rich import progress as bars
 from rich.console import Console
 
 from raterwise import progress
-from raterwise.campaign.domain import amount
+from raterwise.campaign.domain import amount, whole
 from raterwise.campaign.judges.calls import UNREACHABLE, Call, Reply, Side
 from raterwise.campaign.judges.judge import Judge
 from raterwise.campaign.judges.pace import Pace, may_pass, retry_after, status_of
@@ -74,11 +73,7 @@ class _Lane:
 def run(
     campaign: "Campaign", raters: Mapping[Any, Rater], concurrency: int, patience: float, bar: bool
 ) -> None:
-    if not (isinstance(concurrency, Integral) and 1 <= concurrency <= MOST_IN_FLIGHT):
-        raise InputError(
-            f"concurrency must be a whole number from 1 to {MOST_IN_FLIGHT:,}, "
-            f"not {examples([concurrency])}"
-        )
+    whole(concurrency, "concurrency", 1, MOST_IN_FLIGHT)
     if not (isinstance(raters, Mapping) and raters):
         raise InputError('give run a mapping from rater to judge or function, such as {"ana": f}')
     with ExitStack() as stack:
@@ -281,11 +276,8 @@ def _warn_of_problems(lanes: Mapping[Id, _Lane]) -> None:
 def _showing_progress(campaign: "Campaign", wanted: bool) -> Iterator[Callable[[str], None]]:
     """A bar in a terminal or a notebook, and the same words for whoever listens."""
     console, drawn = Console(stderr=True), -math.inf
-    columns = (
-        bars.BarColumn(),
-        bars.TimeElapsedColumn(),
-        bars.TextColumn("{task.description}", markup=False),
-    )
+    text = bars.TextColumn("{task.description}", markup=False)
+    columns = bars.BarColumn(), bars.TimeElapsedColumn(), text
     hidden = not (wanted and (console.is_terminal or console.is_jupyter))
 
     def show(doing: str) -> None:

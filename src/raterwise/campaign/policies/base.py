@@ -2,13 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from raterwise.campaign.board import UNLIMITED, Board
-from raterwise.campaign.domain import is_number
+from raterwise.campaign.domain import is_number, whole
 from raterwise.errors import InputError
 
 
@@ -41,8 +40,8 @@ class Policy(ABC):
 
 
 def check_count(option: str, value: int | None) -> None:
-    if value is not None and not (isinstance(value, Integral) and 1 <= value <= UNLIMITED):
-        raise InputError(f"{option} must be a whole number from 1 up, not {value!r}")
+    if value is not None:
+        whole(value, option, 1, UNLIMITED)
 
 
 def check_share(option: str, value: Any, ends: bool = False) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
-from numbers import Integral
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,7 +10,7 @@ import polars as pl
 
 from raterwise import io, progress
 from raterwise.campaign import policies as known_policies
-from raterwise.campaign.domain import amount, is_number
+from raterwise.campaign.domain import amount, is_number, whole
 from raterwise.campaign.policies import NAMES, OverallBest, Policy
 from raterwise.campaign.replay.curves import Replay
 from raterwise.campaign.replay.recording import Recording
@@ -63,10 +62,8 @@ def replay(
     chosen = [known_policies.get(policy) for policy in policies]
     if not chosen or len({policy.name for policy in chosen}) < len(chosen):
         raise InputError(f"list at least one policy, and each once: there are {', '.join(NAMES)}")
-    counts = [("runs", 1 if runs is None else runs, 1), ("sample", sample, 1), ("seed", seed, 0)]
-    for name, value, least in counts:
-        if not (isinstance(value, Integral) and least <= value < 2**62):
-            raise InputError(f"{name} must be a whole number from {least}, not {examples([value])}")
+    sample, seed = whole(sample, "sample", 1), whole(seed, "seed", 0, 2**62)
+    runs = None if runs is None else whole(runs, "runs", 1)
     for budget in budgets or ():
         if not (is_number(budget) and budget > 0):
             raise InputError(f"a budget must be a number above 0, not {examples([budget])}")
@@ -121,10 +118,8 @@ def replay(
         notes.append(f"All counts are for a sample of {taken:,} of the {coded.n_items:,} items.")
     left_out = coded.provenance.left_out | {"repeated answer": coded.provenance.repeats}
     left_out |= {f"truth: {why}": n for why, n in coded.provenance.gold_left_out.items()}
-    if any(left_out.values()):
-        notes.append(
-            f"Left out: {', '.join(f'{n:,} ({why})' for why, n in left_out.items() if n)}."
-        )
+    if counts := [f"{size:,} ({why})" for why, size in left_out.items() if size]:
+        notes.append(f"Left out: {', '.join(counts)}.")
     return Replay(
         pl.DataFrame(rows, schema_overrides={"spread": pl.Float64}),
         record.domain.measure,
@@ -147,10 +142,8 @@ def _priced(
     if costs and (unknown := positions(named, raters) < 0).any():
         raise InputError(f"a price is given for {examples(named.filter(unknown))}, who is no rater")
     codes = positions(named, record.ids[0]).tolist() if costs else []
-    prices = {
-        code: amount(costs[id], f"the cost of {id!r}")
-        for code, id in zip(codes, costs, strict=True)
-    }
+    amounts = (amount(cost, f"the cost of {id!r}") for id, cost in costs.items())
+    prices = dict(zip(codes, amounts, strict=True))
     prices.pop(-1, None)
     believed = positions(record.ids[0], trusted_ids(trusted, raters)) >= 0
     record = replace(record, prices=prices, trusted=tuple(np.flatnonzero(believed).tolist()))
@@ -176,9 +169,7 @@ def _budgets(record: Recording) -> list[float]:
     budgets = [share * total for share in _SHARES if share * total >= least]
     if len(budgets) < 3:
         budgets = np.linspace(least, total, 4, endpoint=False).tolist()
-    return sorted(
-        {float(f"{budget:.3g}") if record.prices else round(budget) for budget in budgets}
-    )
+    return sorted({float(f"{one:.3g}") if record.prices else round(one) for one in budgets})
 
 
 def _assumptions(record: Recording, chosen: Sequence[Policy], runs: int) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from raterwise.campaign.policies import NAMES, OverallBest
+from raterwise.display.wording import aligned
 from raterwise.errors import InputError
 from raterwise.io.write import atomic
 from raterwise.kinds.domain import Measure
@@ -92,24 +93,14 @@ class Replay:
     def __repr__(self) -> str:
         """A line for each policy and a column for each budget, then the notes and the sentence."""
         budgets, shown = self.table["budget"].unique().sort(), self.measure.shown
-        lines = [
-            ["budget", *(f"{budget:,}" for budget in budgets), "same quality"],
-            [
-                "per item",
-                *(f"{budget / self.items:{'.2g' if self.price else '.1f'}}" for budget in budgets),
-                "",
-            ],
-        ]
+        each = (f"{budget / self.items:{'.2g' if self.price else '.1f'}}" for budget in budgets)
+        lines = [["budget", *map("{:,}".format, budgets), "same quality"], ["per item", *each, ""]]
         for name, rows in self._curves.items():
             short = (rows["spent"] < 0.98 * rows["budget"]).to_list()
             cells = ["*" * s + shown(x) for x, s in zip(rows["score"], short, strict=True)]
             count = self.needed(name)
             lines.append([name, *cells, f"{count:,}" if count else "not reached"])
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        table = [
-            "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
-            for first, *rest in lines
-        ]
+        table = [line.rstrip() for line in aligned(lines)]
         if any("*" in line for line in table):
             table.append("* stopped short of the budget")
         whole = (

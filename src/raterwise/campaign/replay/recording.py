@@ -69,10 +69,8 @@ class Recording:
             members = sides.unique()
             members = members.gather(members.cast(pl.String).arg_sort())
             ends, truth = positions(sides, members).reshape(2, -1).T, np.full(len(members), np.nan)
-        item, ids = (
-            np.unique(item[rows], return_inverse=True)[1],
-            (ratings.raters.gather(raters), members),
-        )
+        item = np.unique(item[rows], return_inverse=True)[1]
+        ids = ratings.raters.gather(raters), members
         return cls(item, rater, value, domain, truth, ends=ends, ids=ids)
 
     @property
@@ -143,9 +141,7 @@ class Recording:
     def _answers(self) -> dict[tuple[Any, Any], tuple[int, Any, object]]:
         """By a campaign's id of the item and the rater: the row, and what to tell."""
         names, found = [f"{member:07}" for member in range(self.n_items)], {}
-        for row, (item, rater) in enumerate(
-            zip(self.item.tolist(), self.rater.tolist(), strict=True)
-        ):
+        for row, (item, rater) in enumerate(np.column_stack([self.item, self.rater]).tolist()):
             id: Any = item if self.ends is None else tuple(names[end] for end in self.ends[item])
             found[id, rater] = row, *self.domain.answer(id, self.value[row])
         return found
@@ -179,9 +175,8 @@ class Recording:
         bought = []
         while batch := campaign.ask():
             item, rater = batch[0]
-            row, shown, label = self._answers[
-                tuple(sorted(item)) if isinstance(item, tuple) else item, rater
-            ]
+            id = tuple(sorted(item)) if isinstance(item, tuple) else item
+            row, shown, label = self._answers[id, rater]
             campaign.tell(shown, rater, label)
             bought.append(row)
         return self.only(bought)

@@ -1,14 +1,16 @@
 """The journal of a stored campaign: one table, to which rows are only ever added."""
 
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from typing import Self
 
 import sqlalchemy as sa
 
-from raterwise.campaign.events import Event, Journal, StoreError
+from raterwise.campaign.events import Event, Settings, StoreError
+from raterwise.campaign.ledger import Journal, Ledger
 from raterwise.campaign.store import codec
 from raterwise.campaign.store.database import Database, locate
 from raterwise.campaign.store.schema import EVENTS, FORMAT, migrate, stored_format
@@ -26,42 +28,42 @@ _OTHERS = sa.select(_kind, _body).where(*_STRETCH, _kind != codec.MOVES).order_b
 _moves = sa.select(_seq, _body).where(*_STRETCH, _kind == codec.MOVES).order_by(_seq).subquery()
 # The database joins the rows of moves, many times faster than Python could fetch them. SQLite keeps
 # the order of the subquery, and before 3.44 takes no order in an aggregate.
+_joined = sa.func.aggregate_strings(_moves.c.body, "")
 _JOINED = {
-    dialect: sa.select(sa.func.count(), joined).select_from(_moves)
-    for dialect, joined in [
-        ("sqlite", sa.func.aggregate_strings(_moves.c.body, "")),
-        (
-            "postgresql",
-            sa.func.aggregate_strings(_moves.c.body, "").aggregate_order_by(_moves.c.seq),
-        ),
-    ]
+    "sqlite": sa.select(sa.func.count(), _joined),
+    "postgresql": sa.select(sa.func.count(), _joined.aggregate_order_by(_moves.c.seq)),
 }
 _INSERT = sa.insert(EVENTS)
 
 
 class StoredJournal(Journal):
-    _connection: sa.Connection
+    """Events take effect in the ledger at once, and are written together as a transaction ends.
+
+    If that fails or is interrupted, the ledger is built again from whatever the store holds. So a
+    commit whose outcome is unknown, as when a connection drops, needs no special care.
+    """
 
     def __init__(self, database: Database) -> None:
-        self.database = database
+        self.database, self._lock, self._begun = database, threading.RLock(), False
         self._seen = _START
         """The number and the time of the last row that the ledger holds."""
 
     @classmethod
-    def create(cls, store: str | PathLike[str], events: Sequence[Event]) -> Self:
+    def create(cls, store: str | PathLike[str], ledger: Ledger) -> Self:
         """Make the tables and write the first events, all or nothing."""
-        rows = list(codec.encode(events))
+        rows = list(codec.encode([ledger.settings, *ledger.unsaved]))
         journal = cls(database := locate(store))
         database.claim()
-        with _first_contact(), database.connected(writing=True) as journal._connection:
-            database.prepare(journal._connection)
-            if stored_format(journal._connection, database.name) is not None:
+        with _first_contact(), database.connected(writing=True) as connection:
+            database.prepare(connection)
+            if stored_format(connection, database.name) is not None:
                 raise InputError(
                     f"{database.name} already holds a campaign, which is never overwritten: "
                     "open it, or choose another database or schema"
                 )
-            migrate(journal._connection)
-            journal._commit(rows)
+            migrate(connection)
+            journal._commit(connection, rows)
+        journal._ledger, ledger.unsaved = ledger, []
         return journal
 
     @classmethod
@@ -86,26 +88,48 @@ class StoredJournal(Journal):
         return cls(database)
 
     @contextmanager
-    def transaction(self, writing: bool) -> Iterator[Iterator[Event]]:
-        with self.database.connected(writing) as self._connection:
-            yield self._news()
+    def begin(self, writing: bool = True) -> Iterator[Ledger]:
+        """What was recorded is saved even if the block then raises: it may be a paid rating."""
+        with self._lock:
+            if self._begun:
+                yield self._ledger
+                return
+            try:
+                with self.database.connected(writing) as connection:
+                    self._catch_up(connection)
+                    try:
+                        self._begun = True
+                        yield self._ledger
+                    finally:
+                        events, self._ledger.unsaved, self._begun = self._ledger.unsaved, [], False
+                        if events:
+                            self._commit(connection, list(codec.encode(events)))
+            except BaseException as error:
+                if not isinstance(error, InputError):  # A refusal leaves nothing half done.
+                    self._seen = _START
+                raise
 
-    def _news(self) -> Iterator[Event]:
-        connection = self._connection
+    def _catch_up(self, connection: sa.Connection) -> None:
+        """Apply what others added meanwhile. The whole history begins with a new ledger."""
         if (last := connection.execute(_LAST).first()) is None:
             raise self._damaged("it has no events")
         if tuple(last) == self._seen:
             return
         seen, when = self._seen
         if connection.scalar(_WHEN, {"seq": seen}) != when:
-            seen = 0  # Rewound, or the store was put back to an earlier state.
+            seen = 0  # A write failed, or the store was put back to an earlier state.
         for after in range(seen, last.seq, _ROWS_PER_READ):
-            yield from self._read(after, min(after + _ROWS_PER_READ, last.seq))
+            for event in self._read(connection, after, min(after + _ROWS_PER_READ, last.seq)):
+                if isinstance(event, Settings):
+                    self._ledger = Ledger(event)
+                else:
+                    self._ledger.check_stored(event)
+                    self._ledger.apply(event)
         self._seen = last.seq, last.at
 
-    def _read(self, after: int, upto: int) -> list[Event]:
+    def _read(self, connection: sa.Connection, after: int, upto: int) -> list[Event]:
         """A stretch of events. Its moves come last, which no other event depends on."""
-        connection, stretch = self._connection, {"after": after, "upto": upto}
+        stretch = {"after": after, "upto": upto}
         others = connection.execute(_OTHERS, stretch).all()
         count, moves = connection.execute(_JOINED[connection.dialect.name], stretch).one()
         if len(others) + count != upto - after:
@@ -119,21 +143,15 @@ class StoredJournal(Journal):
     def _damaged(self, how: str) -> StoreError:
         return StoreError(f"the store {self.database.name} is damaged ({how}): restore a backup")
 
-    def append(self, events: Sequence[Event]) -> None:
-        self._commit(list(codec.encode(events)))
-
-    def _commit(self, rows: list[tuple[str, str]]) -> None:
+    def _commit(self, connection: sa.Connection, rows: list[tuple[str, str]]) -> None:
         now, seen = time.time(), self._seen[0]
         numbered = [
             {"seq": seq, "at": now, "kind": kind, "body": body}
             for seq, (kind, body) in enumerate(rows, seen + 1)
         ]
-        self._connection.execute(_INSERT, numbered)
-        self.database.commit(self._connection)
+        connection.execute(_INSERT, numbered)
+        self.database.commit(connection)
         self._seen = seen + len(rows), now
-
-    def rewind(self) -> None:
-        self._seen = _START
 
     def close(self) -> None:
         self.database.close()

@@ -43,6 +43,7 @@ def status(store: str, as_json: bool) -> None:
 
 def show_status(store: str) -> None:
     from raterwise.campaign.outcome import money_like
+    from raterwise.display.wording import aligned
 
     with opened(store) as campaign:
         totals, spend = campaign.status(), campaign.spend()
@@ -62,7 +63,7 @@ def show_status(store: str) -> None:
         ]
         for row in top.to_dicts()
     ]
-    terminal.table([["rater", "standing", *counts, "price", "spent"], *rows], names=2)
+    print("", *aligned([["rater", "standing", *counts, "price", "spent"], *rows], 2), sep="\n")
     if more := len(spend) - len(top):
         print(f"and {more:,} more: see --json")
 

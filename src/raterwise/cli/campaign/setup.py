@@ -135,8 +135,10 @@ def _raters(
 
 
 def _say_what_is_shown(listed: "ItemList") -> None:
-    shown = f"the column {examples(listed.shown, 8)}" if listed.shown else "each item's id"
-    unused = f", and not {examples(listed.hidden, 8)} (see --text, --image)" * bool(listed.hidden)
+    columns, named = listed.cards[0] if listed.cards else ({}, {})
+    hidden = [name for name in columns if name not in named]
+    shown = f"the column {examples(named, 8)}" if named else "each item's id"
+    unused = f", and not {examples(hidden, 8)} (see --text, --image)" * bool(hidden)
     terminal.line("Shown", f"raters see {shown}{unused}")
 
 
