@@ -1,6 +1,5 @@
 """`audit`: each judge against the humans, and whether it may stand in for them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -29,7 +28,7 @@ from raterwise.estimates.alt_test import (
 )
 from raterwise.estimates.answer import MOST_LINES, Answer, listed, titled
 from raterwise.estimates.groups import clustered_by, clusters_of
-from raterwise.estimates.sample import Sample
+from raterwise.estimates.sample import Items
 from raterwise.forks import refuse_if_forked
 from raterwise.intervals import LEVEL, checked_level, interval_name, wilson
 from raterwise.kinds.base import Kind
@@ -63,9 +62,8 @@ def _measures(
     rows: pl.DataFrame, kind: Kind, of: pl.Series | None, level: float
 ) -> dict[str, Interval | None]:
     """One judge's, from item, label, truth, weight and cluster."""
-    label, truth, weight, cluster = (
-        rows[name].to_numpy() for name in ("label", "truth", "weight", "cluster")
-    )
+    columns = rows["label", "truth", "weight", "cluster"]
+    label, truth, weight, cluster = (column.to_numpy() for column in columns)
     gap, found = kind.distance(label, truth), dict[str, Interval | None]()
     effect = _design_effect(gap, weight, cluster)
     if "interval" not in kind.levels:
@@ -153,9 +151,8 @@ class Audit(Answer):
             found = _measures(own, ratings.kind, self.of, self.level) if len(own) else {}
             if self.swaps is not None:
                 same = self.swaps.filter(rater=ratings.raters[code])["same"].to_numpy()
-                found["consistency"] = _share(
-                    same, np.ones(len(same)), np.arange(len(same)), self.level
-                )
+                each = np.arange(len(same))
+                found["consistency"] = _share(same, np.ones(len(same)), each, self.level)
             ends = (end for name in _MEASURES for end in found.get(name) or (None,) * 3)
             rows.append((code, own["item"].n_unique(), *ends))
         schema: dict[str, Any] = {"rater": judges["rater"].dtype, "items": pl.Int64}
@@ -248,7 +245,7 @@ class Audit(Answer):
         )
         return Cell(value or "–", f"{low} to {high}" if low else "")
 
-    def _lines(self) -> Iterator[tuple[str, str]]:
+    def _lines(self) -> list[tuple[str, str]]:
         def described(row: dict[str, Any]) -> str:
             cells = {name: self._cell(row, name) for name in self._measured}
             found = [f"{name} {c.text} ({c.aside})" for name, c in cells.items() if c.aside]
@@ -256,9 +253,7 @@ class Audit(Answer):
             sizes = f"On {count(row['items'], 'item')}"
             return f"{row['rater']}:{verdict} {', '.join([sizes, *found])}."
 
-        yield from titled(
-            "Judges", map(described, self._rows.iter_rows(named=True)), len(self._rows)
-        )
+        return titled("Judges", map(described, self._rows.iter_rows(named=True)), len(self._rows))
 
     def _page(self) -> tuple[list[Card], list[Listing], list[Panel]]:
         table = self._rows.head(MOST_ROWS)
@@ -350,7 +345,7 @@ def audit(
     if wanted is None and swaps is None:
         wanted = _positive(coded)
     facts = {"level": level, "library": library, "inputs": request.inputs(ratings, gold)}
-    drawn = clustered_by(Sample(coded, None), cluster, [])
+    drawn = clustered_by(Items(coded), cluster, [])
     found = Audit(coded, names.unique(), epsilon, wanted, swaps, drawn, **facts)
     found.table  # noqa: B018  Bad input is refused here, and not on first use.
     return found

@@ -211,10 +211,5 @@ def estimate(
     if taken := [column.name for column in columns if column.name in OWN_COLUMNS]:
         raise InputError(f"the result has its own column {examples(taken)}: rename that of --by")
     study = Study(sample, columns, clustered_by(sample, cluster, columns), level, width, seed)
-    if study.by_item and study.has_gold:
-        raise InputError(
-            "gold corrects groups of items: for single items use aggregate, or no gold"
-        )
-    study.table  # noqa: B018  Bad input is refused here, and not on first use.
     inputs = request.inputs(ratings, gold, *named(predictions).values())
     return Estimate(study, level=level, library=library, inputs=inputs)

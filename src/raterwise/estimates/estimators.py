@@ -30,8 +30,8 @@ def corrected(sample: Sample, group: Ints, stratum: Ints, cluster: Ints) -> Figu
     filled = np.where(sample.known, sample.gold, sample.predicted + shift[cell])
     value = np.bincount(group, filled) / items
 
-    lump = crossed(at, cluster[rows])
-    leverage, weight = np.bincount(lump)[lump] / gold[at], size[at] / gold[at]
+    unit = crossed(at, cluster[rows])
+    leverage, weight = np.bincount(unit)[unit] / gold[at], size[at] / gold[at]
     influence = filled - value[group]
     influence[rows] += (weight - 1) * (error - shift[at]) / np.sqrt(1 - leverage).clip(1e-6)
     totals = Totals(cluster, group, influence / items[group], len(items))
@@ -39,16 +39,16 @@ def corrected(sample: Sample, group: Ints, stratum: Ints, cluster: Ints) -> Figu
     checked = bin_sums(at, leverage < 1, len(size)) > 0
     unknown = (~checked[cell] & ~sample.known) | (totals.units() < 2)[group]
     weight = np.where(checked[at], weight, 1)
-    lumps = Totals(cluster[rows], group[rows], weight, len(items))
+    gold_totals = Totals(cluster[rows], group[rows], weight, len(items))
     total, squares = (bin_sums(group[rows], weight**power, len(items)) for power in (1, 2))
-    own = Spread(totals.variance(), total**2 / lumps.squares().clip(TINY) - 1)
+    own = Spread(totals.variance(), total**2 / gold_totals.squares().clip(TINY) - 1)
 
     def spread(pairs: Contrasts) -> Spread:
         if pairs is None:
             return own
         parts = [Spread(own.variance[side], own.freedom[side]) for side in pairs]
         freedom = satterthwaite(parts[0].variance + parts[1].variance, *parts)
-        return Spread(totals.variance(pairs), np.minimum(freedom, lumps.units(pairs) - 1))
+        return Spread(totals.variance(pairs), np.minimum(freedom, gold_totals.units(pairs) - 1))
 
     seen, slack = total**2 / squares.clip(TINY), _slack(sample, group, filled, unknown)
     return Figures(value, spread, totals.cubes(), seen, slack, sample)
@@ -79,9 +79,8 @@ def raters_own(sample: Sample, group: Ints, cluster: Ints, fixed_items: bool) ->
         parts = Spread(one, clusters - 1), Spread(other, raters - 1)
         return Spread(variance, satterthwaite(np.maximum(variance, one + other), *parts))
 
-    lone = (by_rater.units() < min(2, sample.n_raters)) | (
-        by_cluster.units() < (1 if fixed_items else 2)
-    )
+    lone = by_rater.units() < min(2, sample.n_raters)
+    lone |= by_cluster.units() < (1 if fixed_items else 2)
     slack = _slack(sample, group, sample.mean, lone[group])
     # Raters differ on a score. But all of them may give an item the same rare class.
     each = sample.votes if sample.of is None or fixed_items else np.ones(len(group))

@@ -8,7 +8,7 @@ import polars as pl
 from raterwise.data.coding import encode
 from raterwise.engine.blocks import Ints
 from raterwise.errors import InputError
-from raterwise.estimates.sample import Sample
+from raterwise.estimates.sample import Items
 from raterwise.io.battles import prompt_column
 
 _MANY_TASKS = 30
@@ -36,12 +36,12 @@ def clusters_of(column: pl.Series) -> Ints:
     return np.where(blank, len(values) + np.cumsum(blank), code)
 
 
-def _prompts(sample: Sample, by: list[pl.Series]) -> pl.Series | None:
+def _prompts(items: Items, by: list[pl.Series]) -> pl.Series | None:
     """A column of prompts that items share, if each group has several of them."""
-    name = prompt_column([own for own in sample.names if own != "item"])
+    name = prompt_column([own for own in items.about.columns if own != "item"])
     if name is None:
         return None
-    column = sample.column(name)
+    column = items.column(name)
     # A few tasks may be a fixed part of the design, unless groups are compared on them.
     if not (by or "prompt" in name.lower() or column.n_unique() >= _MANY_TASKS):
         return None
@@ -52,10 +52,10 @@ def _prompts(sample: Sample, by: list[pl.Series]) -> pl.Series | None:
     return column if shared and (counts["0"] > 1).all() else None
 
 
-def clustered_by(sample: Sample, name: str | bool | None, by: list[pl.Series]) -> pl.Series | None:
+def clustered_by(items: Items, name: str | bool | None, by: list[pl.Series]) -> pl.Series | None:
     if name in (None, False, "none"):
-        return _prompts(sample, by) if name is None else None
-    if (column := sample.column(str(name))).n_unique() < 2:
+        return _prompts(items, by) if name is None else None
+    if (column := items.column(str(name))).n_unique() < 2:
         raise InputError(
             f"all the items have the same {column.name}, and one cluster shows nothing of how "
             "clusters differ: leave --cluster out to speak of this one alone"

@@ -48,10 +48,9 @@ class Totals:
     @cached_property
     def units(self) -> _Gram:
         """How many units a group has, or two have between them."""
-        sums = self.sums
-        return _Gram(
-            sparse.csr_array((np.ones(sums.nnz), sums.indices, sums.indptr), sums.shape), 1
-        )
+        present = self.sums.copy()
+        present.data = np.ones(present.nnz)
+        return _Gram(present, 1)
 
     def variance(self, pairs: Contrasts = None) -> Floats:
         units = self.units(pairs)

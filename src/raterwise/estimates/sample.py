@@ -1,8 +1,6 @@
 """The items of an estimate as plain arrays: what their raters said, their gold, their columns."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,9 +10,10 @@ from scipy import sparse
 
 from raterwise.data.coding import positions
 from raterwise.data.ratings import Ratings, concatenated, is_answer, item_of
-from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints
+from raterwise.engine.blocks import Floats
 from raterwise.errors import InputError, examples
 from raterwise.estimates.regression import regress
+from raterwise.io.columns import fold
 
 _MOST_RATERS = 40
 """How many raters, those with the most gold, get a coefficient of their own."""
@@ -33,77 +32,59 @@ def _standard(values: Floats) -> Floats:
     return (values - values.mean()) / spread if varies else np.zeros(len(values))
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Items with gold and no rating come after those of the blocks."""
+class Items:
+    """The ids and the columns of the items. Those with gold and no rating come last."""
 
-    ratings: Ratings
-    of: pl.Series | None
-
-    @property
-    def n_raters(self) -> int:
-        return int(np.count_nonzero(self.ratings.per_rater))
-
-    @cached_property
-    def quantity(self) -> Callable[[Array], Floats]:
-        return self.ratings.kind.quantity(self.of)
+    def __init__(self, ratings: Ratings) -> None:
+        self.ratings, unrated, about = ratings, ratings.unrated, ratings.about.items()
+        self.unrated = []
+        if unrated is not None and "gold" in unrated:
+            self.unrated = [unrated.filter(is_answer(unrated["gold"].to_numpy()))]
+        more = (rows["item"] for rows in self.unrated)
+        self.ids = pl.concat([ratings.item_ids(), *more]).rename("item")
+        self.about = pl.DataFrame({"item": []}) if about is None else about
 
     @cached_property
-    def block(self) -> Block:
-        return concatenated(self.ratings.blocks.each(lambda block: block))
+    def _rows(self) -> pl.Series:
+        return pl.Series(positions(self.ids, self.about["item"])).replace(-1, None)
 
-    @cached_property
-    def _unrated(self) -> pl.DataFrame | None:
-        rows = self.ratings.unrated
-        if rows is None or "gold" not in rows.columns:
-            return None
-        return rows.filter(is_answer(rows["gold"].to_numpy()))
+    def column(self, name: str) -> pl.Series:
+        """A column about the items, in any letter case."""
+        names = self.about.columns
+        alike = [name] if name in names else [own for own in names if fold(own) == fold(str(name))]
+        if len(alike) != 1:
+            raise InputError(
+                f"the items have no column {examples([name])}, only {examples(names, 8)}: "
+                "give a table that has it with --items"
+            )
+        return self.ids if alike == ["item"] else self.about[alike[0]].gather(self._rows)
 
-    @cached_property
-    def ids(self) -> pl.Series:
-        more = [] if self._unrated is None else [self._unrated["item"]]
-        return pl.concat([self.ratings.item_ids(), *more]).rename("item")
 
-    @cached_property
-    def gold(self) -> Floats:
-        """NaN where there is none."""
-        more = [] if self._unrated is None else [self._unrated["gold"].to_numpy()]
-        answers = np.concatenate([self.block.gold, *more], dtype=self.block.gold.dtype)
-        values, known = np.full(len(answers), np.nan), is_answer(answers)
-        values[known] = self.quantity(answers[known])
-        return values
+class Sample(Items):
+    """`values` and `item` are by rating. `gold`, `known`, `votes` and `mean` are by item."""
 
-    @cached_property
-    def known(self) -> Bools:
-        return ~np.isnan(self.gold)
-
-    @cached_property
-    def item(self) -> Ints:
-        """The item of each rating."""
-        return item_of(self.block)
-
-    @cached_property
-    def values(self) -> Floats:
-        """What each rating counts for."""
-        return self.quantity(self.block.label)
+    def __init__(self, ratings: Ratings, of: pl.Series | None) -> None:
+        super().__init__(ratings)
+        self.of, self.quantity = of, ratings.kind.quantity(of)
+        self.n_raters = int(np.count_nonzero(ratings.per_rater))
+        self.block = block = concatenated(ratings.blocks.each(lambda block: block))
+        more = (rows["gold"].to_numpy() for rows in self.unrated)
+        answers = np.concatenate([block.gold, *more], dtype=block.gold.dtype)
+        self.known, self.gold = is_answer(answers), np.full(len(answers), np.nan)
+        self.gold[self.known] = self.quantity(answers[self.known])
+        self.item, self.values = item_of(block), self.quantity(block.label)
+        self.votes = self._sums(block.weight)
+        self.mean = self._per_item(self.values)
 
     def _sums(self, values: Floats) -> Floats:
         sums = np.add.reduceat(values, self.block.start[:-1], dtype=float)
         return np.pad(sums, (0, len(self.gold) - len(sums)))
-
-    @cached_property
-    def votes(self) -> Floats:
-        return self._sums(self.block.weight)
 
     def _per_item(self, values: Floats) -> Floats:
         """The mean over each item's ratings. One without any gets the mean of the others."""
         means = self._sums(values * self.block.weight) / self.votes.clip(1)
         means[self.ratings.n_items :] = means[: self.ratings.n_items].mean()
         return means
-
-    @cached_property
-    def mean(self) -> Floats:
-        return self._per_item(self.values)
 
     @cached_property
     def scale(self) -> Scale:
@@ -187,33 +168,9 @@ class Sample:
         predicted[self.known] = fit.held_out[: self.known.sum()]
         return predicted.clip(*self.extremes)
 
-    def grounds(self) -> list[Floats]:
+    def covariates(self) -> list[Floats]:
         """What someone who picked the gold by looking at the ratings may have gone by."""
         label = self.block.label.astype(float)
         dispute = self._per_item((label - self._per_item(label)[self.item]) ** 2)
         spread = self._per_item(self._deviations**2)
         return [dispute, spread, self.mean, self.votes, *self._classifiers]
-
-    @cached_property
-    def _about(self) -> pl.DataFrame:
-        about = self.ratings.about.items()
-        return pl.DataFrame({"item": []}) if about is None else about
-
-    @property
-    def names(self) -> list[str]:
-        return self._about.columns
-
-    @cached_property
-    def _rows(self) -> pl.Series:
-        return pl.Series(positions(self.ids, self._about["item"])).replace(-1, None)
-
-    def column(self, name: str) -> pl.Series:
-        """A column about the items, in any letter case."""
-        alike = [own for own in self.names if own.casefold() == str(name).strip().casefold()]
-        if name not in self.names and len(alike) != 1:
-            raise InputError(
-                f"the items have no column {examples([name])}, only {examples(self.names, 8)}: "
-                "give a table that has it with --items"
-            )
-        name = name if name in self.names else alike[0]
-        return self.ids if name == "item" else self._about[name].gather(self._rows)

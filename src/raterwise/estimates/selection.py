@@ -42,9 +42,9 @@ def _cut(bins: list[Ints], known: Bools, group: Ints, cluster: Ints, least: floa
     return side
 
 
-def strata(grounds: list[Floats], known: Bools, group: Ints, cluster: Ints) -> Ints:
+def strata(covariates: list[Floats], known: Bools, group: Ints, cluster: Ints) -> Ints:
     """Each item's stratum: the leaves of a tree. Groups may differ in their share of gold."""
-    bins = [_binned(values) for values in grounds]
+    bins = [_binned(values) for values in covariates]
     stratum, waiting, leaves = np.zeros(len(known), np.int64), [np.arange(len(known))], 0
     while waiting:
         rows = waiting.pop()

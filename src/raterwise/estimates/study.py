@@ -1,12 +1,11 @@
-"""One estimate's figures, as polars tables. Each is worked out on first use."""
+"""One estimate's figures, as polars tables."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from raterwise.engine.blocks import Bools, Floats, Ints, bin_sums
+from raterwise.engine.blocks import Floats, Ints, bin_sums
 from raterwise.errors import InputError
 from raterwise.estimates import planning, selection
 from raterwise.estimates.estimators import corrected, raters_own
@@ -18,56 +17,44 @@ MOST_COMPARED = 1000
 OWN_COLUMNS = "estimate", "low", "high", "items", "gold", "more"
 
 
-@dataclass(frozen=True)
 class Study:
-    sample: Sample
-    by: list[pl.Series]
-    clustered_by: pl.Series | None
-    level: float
-    width: float | None
-    seed: int
+    """`group`, `cluster` and `stratum` have a code for each item."""
 
-    @cached_property
-    def _groups(self) -> tuple[Ints, pl.DataFrame]:
-        return groups_of(self.by, len(self.sample.gold))
-
-    @property
-    def group(self) -> Ints:
-        return self._groups[0]
-
-    @property
-    def keys(self) -> pl.DataFrame:
-        """The `by` columns of each group."""
-        return self._groups[1]
-
-    @cached_property
-    def cluster(self) -> Ints:
-        own = np.arange(len(self.group))
-        return own if self.clustered_by is None else clusters_of(self.clustered_by)
-
-    @cached_property
-    def has_gold(self) -> bool:
-        return bool(self.sample.known.any())
-
-    @property
-    def by_item(self) -> bool:
+    def __init__(
+        self,
+        sample: Sample,
+        by: list[pl.Series],
+        clustered_by: pl.Series | None,
+        level: float,
+        width: float | None,
+        seed: int,
+    ) -> None:
+        self.sample, self.by, self.clustered_by = sample, by, clustered_by
+        self.level, self.width, self.seed = level, width, seed
+        self.has_gold = bool(sample.known.any())
+        self.by_item = any(column.name == "item" for column in by)
         """Whether the items themselves are asked about, and so are no sample."""
-        return any(column.name == "item" for column in self.by)
-
-    @cached_property
-    def stratum(self) -> Ints:
-        if not self.has_gold:
-            return np.zeros_like(self.group)
-        return selection.strata(self.sample.grounds(), self.sample.known, self.group, self.cluster)
+        if self.by_item and self.has_gold:
+            raise InputError(
+                "gold corrects groups of items: for single items use aggregate, or no gold"
+            )
+        group, self.keys = groups_of(by, len(sample.gold))
+        """The `by` columns of each group."""
+        self.group, self.stratum = group, np.zeros_like(group)
+        self.cluster = np.arange(len(group)) if clustered_by is None else clusters_of(clustered_by)
+        if self.has_gold:
+            self.stratum = selection.strata(sample.covariates(), sample.known, group, self.cluster)
+        self.figures = self._figures(group, self.stratum, self.by_item)
+        self.table = pl.DataFrame([*self.keys, *self._rows(self.figures, group)])
+        self._wanted = ~sample.known
+        """The items to label."""
+        if width is not None:
+            self._plan(width)
 
     def _figures(self, group: Ints, stratum: Ints, by_item: bool) -> Figures:
         if self.has_gold:
             return corrected(self.sample, group, stratum, self.cluster)
         return raters_own(self.sample, group, self.cluster, by_item)
-
-    @cached_property
-    def figures(self) -> Figures:
-        return self._figures(self.group, self.stratum, self.by_item)
 
     @cached_property
     def pooled(self) -> Figures:
@@ -89,17 +76,6 @@ class Study:
         return self._rows(self.pooled, np.zeros_like(self.group))
 
     @cached_property
-    def _plain(self) -> pl.DataFrame:
-        return pl.DataFrame([*self.keys, *self._rows(self.figures, self.group)])
-
-    @cached_property
-    def table(self) -> pl.DataFrame:
-        if self.width is None:
-            return self._plain
-        more = bin_sums(self.group, self._wanted, len(self._plain)) + 0 * self._needed
-        return self._plain.with_columns(pl.Series("more", more, nan_to_null=True).cast(pl.Int64))
-
-    @cached_property
     def differences(self) -> pl.DataFrame:
         if (size := len(self.keys)) > MOST_COMPARED:
             raise InputError(
@@ -116,25 +92,21 @@ class Study:
     def _turn(self) -> Floats:
         return planning.turns(self.sample, self.group, self.stratum, self.seed)
 
-    @cached_property
-    def _needed(self) -> Floats:
-        """The gold that each group should have. 0 if it has enough, and NaN if none would do."""
-        assert self.width is not None
-        args = self.sample, self.figures, self.group, self.cluster, self.width, self.level
-        rows, needed = self._plain, planning.gold_needed(*args)
-        reached = (rows["high"] - rows["low"] <= self.width) & (rows["gold"] > 0)
-        return np.where(reached.to_numpy(), 0, needed)
+    def _plan(self, width: float) -> None:
+        """Keep the items that the width needs, and count them in the table's column `more`.
 
-    @cached_property
-    def _wanted(self) -> Bools:
-        """The items to label. A group that is too wide gets one, whatever the forecast."""
-        free = ~self.sample.known
-        if self.width is None:
-            return free
-        first = np.full(len(self._needed), np.inf)
-        np.minimum.at(first, self.group[free], self._turn[free])
-        last = np.where(self._needed == 0, -1, np.maximum(self._needed - 1, first))
-        return free & ~(self._turn > last[self.group])
+        A group that is too wide gets one, whatever the forecast. If no number would do, it is null.
+        """
+        rows, group, free = self.table, self.group, ~self.sample.known
+        args = self.sample, self.figures, group, self.cluster, width, self.level
+        reached = (rows["high"] - rows["low"] <= width) & (rows["gold"] > 0)
+        needed = np.where(reached.to_numpy(), 0, planning.gold_needed(*args))
+        first = np.full(len(needed), np.inf)
+        np.minimum.at(first, group[free], self._turn[free])
+        last = np.where(needed == 0, -1, np.maximum(needed - 1, first))
+        self._wanted = free & ~(self._turn > last[group])
+        more = bin_sums(group, self._wanted, len(rows)) + 0 * needed
+        self.table = rows.with_columns(pl.Series("more", more, nan_to_null=True).cast(pl.Int64))
 
     def to_label(self, most: int | None) -> pl.DataFrame:
         rows = np.flatnonzero(self._wanted)
