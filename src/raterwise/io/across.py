@@ -19,6 +19,7 @@ SUMMARY = re.compile(
     r"([ _-]*(score|rating|label|vote|answer|grade|decision)s?)?[ :%]*",
     re.I,
 )
+_SUBJECT = re.compile(r"(subject|subj)\W*_?(id)?|p?id", re.I)
 _FEW = 8
 """Fewer cells than this say little about a column."""
 
@@ -35,9 +36,7 @@ def is_unique(column: pl.Series) -> bool:
 
 def family(name: str) -> str:
     """What the names `reader 1` and `reader 2`, or `judge_a` and `judge_b`, have in common."""
-    return re.sub(
-        r"\d+|(?<=[\s_.\-])[a-z]$|(?<=[a-z])[A-Z]$|(?<=[\s_.\-])[A-Z]$", "#", name
-    ).casefold()
+    return re.sub(r"\d+|(?<=[\s_.\-])[a-zA-Z]$|(?<=[a-z])[A-Z]$", "#", name).casefold()
 
 
 def named_id(table: pl.DataFrame, document: Document, role: str) -> str | None:
@@ -45,9 +44,7 @@ def named_id(table: pl.DataFrame, document: Document, role: str) -> str | None:
     first = table.columns[0]
     usual = columns.likely(table.columns, role)
     if role == "rater":
-        usual += [
-            n for n in table.columns if re.fullmatch(r"(subject|subj)\W*_?(id)?|p?id", n, re.I)
-        ]
+        usual += filter(_SUBJECT.fullmatch, table.columns)
     usual = [name for name in usual if columns.hint(name) != "content" or name in table.columns[:3]]
     unique = [name for name in usual if is_unique(table[name])]
     if is_unnamed(first):
@@ -153,11 +150,8 @@ def _is_named_aside(name: str, role: str) -> bool:
     if role == "rater":
         return remark or gold or columns.hint(name) not in (None, "content")
     short = len(columns.words(name)) < 3 and not name[-1].isdigit()
-    return (
-        bool(SUMMARY.fullmatch(name))
-        or columns.is_about_the_rater(name)
-        or (short and (remark or gold))
-    )
+    aside = SUMMARY.fullmatch(name) or columns.is_about_the_rater(name)
+    return bool(aside) or (short and (remark or gold))
 
 
 def _is_counter(column: pl.Series) -> bool:
@@ -213,10 +207,11 @@ def _unmatched(table: pl.DataFrame, names: list[str], role: str, where: str) -> 
     if role == "item":
         return names
     names = [name for name in names if columns.hint(name) != "content"] or names
+    doubt = f"no two of {examples(names, 6)} are on one scale"
     if len({(scales.is_prose(table[n]), bool(as_numbers(table[n]).count())) for n in names}) > 1:
-        raise _ask(where, f"no two of {examples(names, 6)} are on one scale", role, names[-1:])
+        raise _ask(where, doubt, role, names[-1:])
     if len(names) > 1 and len(table) >= _FEW and not scales.is_prose(table[names[0]]):
-        raise _ask(where, f"no two of {examples(names, 6)} are on one scale", role, names)
+        raise _ask(where, doubt, role, names)
     return names
 
 

@@ -107,9 +107,7 @@ def clean_ids(ids: pl.Series, written: bool) -> pl.Series:
     if ids.dtype != pl.String:
         return ids
     # What is empty or starts with a space sorts before `!`.
-    if not (ids < "!" if written else ids == "").any() and not (
-        written and ids.str.ends_with(" ").any()
-    ):
+    if not ((ids < "!") | ids.str.ends_with(" ") if written else ids == "").any():
         return ids
     distinct = ids.drop_nulls().unique()
     trimmed = distinct.str.strip_chars()

@@ -202,9 +202,7 @@ def otherwise(found: dict[str, Role], asking: str, across: bool = False) -> str:
     if asking != FILE:
         return f"; {asking!r} names them. Or give {remedies(found, [asking], across)}"
     fixes = "; they are the files. Or give --repeats last if later files correct earlier ones"
-    if makers := [
-        name for name, role in found.items() if role == "rater" and columns.is_maker(name)
-    ]:
+    if makers := [name for name in found if found[name] == "rater" and columns.is_maker(name)]:
         both = ",".join([*(name for name, role in found.items() if role == "item"), *makers])
         fixes += f", or --item {both!r} if each file is a rater"
     return fixes

@@ -64,6 +64,14 @@ def as_part(value: Any) -> dict[str, Any] | None:
     return None
 
 
+def outline(part: dict[str, Any]) -> list[list[float]]:
+    """The points of a polygon, or the corners of a box."""
+    if "points" in part:
+        return part["points"]
+    x, y, width, height = (float(part[name]) for name in BOX)
+    return [[x, y], [x + width, y], [x + width, y + height], [x, y + height]]
+
+
 def from_utf16(span: dict[str, Any], text: str) -> dict[str, Any]:
     """JavaScript counts an emoji, and any other character past U+FFFF, as two."""
     if text.isascii():
@@ -178,9 +186,8 @@ def read(label: pl.Series) -> pl.Series | None:
     else:
         some = label.drop_nulls() if label.dtype.is_nested() else label.clear()
     typed = [shape for shape in (SPAN, BOX, POLYGON, MASK) if shape == fields(label)]
-    if not (
-        shape := next(filter(None, chain(typed, map(shape_of, some.head(20).to_list()))), None)
-    ):
+    shapes = chain(typed, map(shape_of, some.head(20).to_list()))
+    if not (shape := next(filter(None, shapes), None)):
         return None
     with suppress(pl.exceptions.PolarsError):  # The usual form needs no loop in Python.
         found = _decoded(label, shape) if written else _narrowed(label, shape)

@@ -44,11 +44,7 @@ def _regions(labels: list[Any]) -> pl.Series:
 
 
 def _outline(part: dict[str, Any]) -> dict[str, Any]:
-    if "x" not in part:
-        return part
-    x, y, width, height = (float(part[name]) for name in regions.BOX)
-    points = [[x, y], [x + width, y], [x + width, y + height], [x, y + height]]
-    return {"points": points, "label": part["label"]}
+    return {"points": regions.outline(part), "label": part["label"]} if "x" in part else part
 
 
 def with_nothing_found(question: Question) -> Question:

@@ -16,6 +16,7 @@ from raterwise.io.questions import Question, Reading
 from raterwise.io.table import Role
 
 _OWN = ("id", "label", "cats", "entities", "relations", "Comments")
+_NEEDED = {"id"}, {"text", "data", "filename"}, {"label", "cats", "entities"}
 _UNSURE = (
     "doccano does not mark which examples a member opened. Long runs of empty ones count as no "
     "rating, and other empty ones as nothing found; export only approved documents to be sure."
@@ -24,11 +25,7 @@ _UNSURE = (
 
 def matches(document: Document) -> bool:
     names = set(document.columns)
-    if (
-        "id" not in names
-        or not names & {"text", "data", "filename"}
-        or not names & {"label", "cats", "entities"}
-    ):
+    if not all(names & some for some in _NEEDED):
         return False
     if "rater" in columns.roles(names):
         return bool(document.parse) and "Comments" in names
@@ -72,11 +69,8 @@ def read(export: Export) -> Reading:
         work = pl.DataFrame({"item": table[item], "rater": rater})
         work = roles.beside(work, (table[name] for name in data))
         tags = table[key].str.extract_all("[^#]+#*$|[^#]+")  # Joined by #, which may end one: C#.
-        return Reading(
-            [Question(key, lambda: work.with_columns(label=tags))],
-            (),
-            {item: "item", key: "answer"},
-        )
+        question = Question(key, lambda: work.with_columns(label=tags))
+        return Reading([question], roles={item: "item", key: "answer"})
     done = Submissions(export.options)
     item_of = export.item_field("id")
     keys = [name for name in ("cats", "label", "entities") if export.first.has(name)]

@@ -90,17 +90,15 @@ def read_full(export: Export) -> Reading:
         shown = studio_regions.context(first, given)
         work.describe(name, given | shown)
         for done, marked in zip(_annotations(task), drawn, strict=True):
-            values: list[tuple[str, Any]] = [
-                answer
-                for question, own in marked.items()
-                for answer in studio_regions.answers(question, own, shown.get("text"))
-            ]
+            values: list[tuple[str, Any]] = []
+            for question, own in marked.items():
+                values += studio_regions.answers(question, own, shown.get("text"))
             for result in done.get("result") or ():
                 value = result.get("value")
-                if (question := result.get("from_name")) and not studio_regions.is_drawn(value):
-                    values.append((question, _value(value)))
+                if (asked := result.get("from_name")) and not studio_regions.is_drawn(value):
+                    values.append((asked, _value(value)))
                     if result.get("type") == "textarea":
-                        written.add(question)
+                        written.add(asked)
             rater = raters[at] if raters else _person(done)
             work.add(name, rater, values, _skip(done), bool(done.get("ground_truth")), done)
         for _ in task.get("drafts") or ():
@@ -113,24 +111,17 @@ def read_full(export: Export) -> Reading:
     found["data"] = "about the item"
     found |= base.answered("annotations", "completions", "result")
     reading = work.reading(found, notes, key="id", time="updated_at")
-    questions = [
-        replace(
-            with_nothing_found(question),
-            minor=question.name not in written
-            if options.verbatim
-            else question.minor or question.name in written,
-            predictions=partial(_predictions, predicted[question.name], question.tags),
-        )
-        for question in reading.questions
-    ]
+    questions = []
+    for one in map(with_nothing_found, reading.questions):
+        minor = one.name not in written if options.verbatim else one.minor or one.name in written
+        predictions = partial(_predictions, predicted[one.name], one.tags)
+        questions.append(replace(one, minor=minor, predictions=predictions))
     return replace(reading, questions=questions)
 
 
 def _drawn(annotation: dict[str, Any]) -> dict[str, list[studio_regions.Region]]:
     """The regions by question. One that a separate control labels is there twice, under one id."""
-    results = [
-        one for one in annotation.get("result") or () if studio_regions.is_drawn(one.get("value"))
-    ]
+    results = [r for r in annotation.get("result") or () if studio_regions.is_drawn(r.get("value"))]
     labelled = {one.get("id") for one in results if one.get("type") == "labels"} - {None}
     found = defaultdict(list)
     for one in results:

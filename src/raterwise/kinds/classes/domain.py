@@ -117,7 +117,6 @@ def agreement(start: Ints, values: Floats, gold: Floats) -> Floats:
                 near[n] += values[m] == values[n]
             top, leading = (near[n], 1) if near[n] > top else (top, leading + (near[n] == top))
         for n in range(start[i], start[i + 1]):
-            near[n] = (
-                (near[n] == top) * top / leading if np.isnan(gold[i]) else values[n] == gold[i]
-            )
+            share = (near[n] == top) * top / leading
+            near[n] = share if np.isnan(gold[i]) else values[n] == gold[i]
     return near

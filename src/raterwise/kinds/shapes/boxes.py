@@ -1,15 +1,13 @@
 """Upright boxes: x and y of the top left corner, a width, a height and a class."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from raterwise.analysis.findings import Findings
 from raterwise.engine.blocks import Floats, Ints, bin_sums
 from raterwise.io import regions
-from raterwise.kinds.shapes.coco import coco_lines, of_box
+from raterwise.kinds.shapes.coco import Shapes
 from raterwise.kinds.shapes.view import ShapeView
 from raterwise.kinds.structured.kind import Checks
 from raterwise.kinds.structured.objects import Objects
@@ -29,7 +27,7 @@ def _medians(group: Ints, values: Floats, weight: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Boxes(Parts):
+class Boxes(Shapes, Parts):
     """Each side of a box is the weighted median of the raters' sides."""
 
     name = "boxes"
@@ -47,9 +45,6 @@ class Boxes(Parts):
         flat = ((x + width.abs() - x) * (y + height.abs() - y)) == 0
         checks.count(flat, "boxes with no area were dropped")
         return parts.with_columns(x, y, width.abs(), height.abs()).filter(~flat)
-
-    def exported(self, found: Findings, suffix: str) -> Iterable[str] | None:
-        return coco_lines(found, self.parts(found), of_box) if suffix == ".json" else None
 
     def bounds(self) -> Floats:
         x, y, width, height = self.rows.select(self.shape).to_numpy().T

@@ -1,6 +1,5 @@
 """Masks: which pixels of an image belong to one class. They are kept as runs, never as pixels."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from raterwise.engine.compiled import kernel
 from raterwise.errors import InputError, count, examples
 from raterwise.io import regions, runs
 from raterwise.io.table import Table
-from raterwise.kinds.shapes.coco import coco_lines, of_mask
+from raterwise.kinds.shapes.coco import Shapes
 from raterwise.kinds.shapes.view import MaskView
 from raterwise.kinds.structured import groups
 from raterwise.kinds.structured.kind import Checks
@@ -64,7 +63,7 @@ def _raters(block: Block, ids: pl.Series, kind: "Masks", raters: pl.Series) -> p
 
 
 @dataclass(frozen=True, eq=False)
-class Masks(Whole):
+class Masks(Shapes, Whole):
     """The likeness of two masks is their intersection over their union."""
 
     name = "masks"
@@ -168,9 +167,6 @@ class Masks(Whole):
         sides = self.answers.struct.field("size").gather(block.label[ballot.medoid])
         label = pl.DataFrame({"size": sides, "counts": counts}).to_struct("label")
         return Decided(label, confidence.clip(0, 1), tied > 0)
-
-    def exported(self, found: Findings, suffix: str) -> Iterable[str] | None:
-        return coco_lines(found, self.parts(found), of_mask) if suffix == ".json" else None
 
     def parts(self, found: Findings) -> pl.DataFrame:
         """A row for each mask that covers anything."""

@@ -1,6 +1,5 @@
 """Outlines: a list of points and a class."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,12 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from raterwise.analysis.findings import Findings
 from raterwise.engine.blocks import Array, Floats, Ints, bin_sums
 from raterwise.errors import require
 from raterwise.io import regions
 from raterwise.kinds.shapes.boxes import FARTHEST
-from raterwise.kinds.shapes.coco import coco_lines, of_polygon
+from raterwise.kinds.shapes.coco import Shapes
 from raterwise.kinds.shapes.view import ShapeView
 from raterwise.kinds.structured import groups
 from raterwise.kinds.structured.kind import Checks
@@ -73,7 +71,7 @@ def _voted(shapes: Array, say: Floats, whole: bool) -> list[list[float]] | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Polygons(Parts):
+class Polygons(Shapes, Parts):
     """An object's outline goes round all that half of the weight of its marks covers."""
 
     name = "polygons"
@@ -108,9 +106,6 @@ class Polygons(Parts):
     @cached_property
     def _in_pixels(self) -> bool:
         return bool(np.mean(_corners(self.rows["points"]) % 1 == 0) > 0.9)
-
-    def exported(self, found: Findings, suffix: str) -> Iterable[str] | None:
-        return coco_lines(found, self.parts(found), of_polygon) if suffix == ".json" else None
 
     def bounds(self) -> Floats:
         return _shapely().bounds(self._shapes).reshape(-1, 4)

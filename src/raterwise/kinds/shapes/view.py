@@ -9,20 +9,13 @@ import polars as pl
 from raterwise.display.plots import BLUE, INK, ORANGE, PALE
 from raterwise.display.view import Panel, panel
 from raterwise.display.wording import percent, shorten
-from raterwise.io import runs
+from raterwise.io import regions, runs
 from raterwise.kinds.structured.view import Dispute, StructuredView
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_NAMED, _MOST_DRAWN, _MOST_DOTS = 12, 100, 300
-
-
-def _outline(part: dict[str, Any]) -> Any:
-    if "points" in part:
-        return np.array(part["points"])
-    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * [part["width"], part["height"]]
-    return corners + np.array([part["x"], part["y"]])
 
 
 def _as_image(axes: "Axes") -> None:
@@ -37,17 +30,16 @@ class ShapeView(StructuredView):
     most_disputes = 4
 
     def plot(self, axes: "Axes", dispute: Dispute) -> None:
+        def draw(part: dict[str, Any], **look: Any) -> None:
+            axes.fill(*np.transpose(regions.outline(part)), facecolor="none", **look)
+
         for answer in dispute.answers:
             for part in answer.head(_MOST_DRAWN):
-                axes.fill(
-                    *_outline(part).T, facecolor="none", edgecolor=BLUE, alpha=0.55, linewidth=0.8
-                )
+                draw(part, edgecolor=BLUE, alpha=0.55, linewidth=0.8)
         for part in (kept := dispute.label[0].head(_MOST_DRAWN)):
-            axes.fill(
-                *(points := _outline(part)).T, facecolor="none", edgecolor=ORANGE, linewidth=2
-            )
+            draw(part, edgecolor=ORANGE, linewidth=2)
             if len(self.kind.classes) > 1 and len(kept) <= _MOST_NAMED:
-                x, y = points.min(axis=0)
+                x, y = np.min(regions.outline(part), axis=0)
                 axes.text(x, y, shorten(part["label"], 16), color=INK, size=9, va="bottom")
         _as_image(axes)
 

@@ -24,9 +24,7 @@ class Passages(NamedTuple):
         rows = self.beside(spans["item"]).with_columns(spans.select("start", "end"))
         size = rows["end"] - rows["start"]
         if "tokens" in rows:
-            return rows.select(pl.col("tokens").list.slice("start", pl.lit(size)).list.join(" "))[
-                :, 0
-            ]
+            return rows["tokens"].list.slice(pl.lit(rows["start"]), pl.lit(size)).list.join(" ")
         return rows["text"].str.slice(rows["start"], size) if "text" in rows else None
 
 

@@ -60,11 +60,8 @@ class SpanView(StructuredView):
         camps: dict[tuple[Span, ...], list[str]] = {}
         for answer, raters in zip(dispute.answers, dispute.raters, strict=True):
             camps.setdefault(near(answer), []).extend(raters)
-        lines = []
-        for who, spans in [
-            ("Result", near(dispute.label[0])),
-            *((named(r), s) for s, r in camps.items()),
-        ]:
+        lines, others = [], [(named(raters), spans) for spans, raters in camps.items()]
+        for who, spans in [("Result", near(dispute.label[0])), *others]:
             if units:
                 shown = _marked(list(units[low:high]), low, list(spans))
                 pieces = [Piece("… " * (low > 0)), *shown, Piece(" …" * (high < len(units)))]

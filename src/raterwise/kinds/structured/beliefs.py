@@ -75,7 +75,7 @@ class Skill(NamedTuple):
             crowd.sum(axis=1) / crowd.sum(),
         )
 
-    def says(self, rater: Ints, truth: Ints, answer: Ints) -> Floats:
+    def likelihood(self, rater: Ints, truth: Ints, answer: Ints) -> Floats:
         """The probability of each answer."""
         wrong = 1 - self.confusion.diagonal()[truth] + 1e-12
         scale = np.minimum(self.straying[rater], 0.95 / wrong)
@@ -129,8 +129,8 @@ class Beliefs:
         self.real = sigmoid(self.odds) * (self.votes > 0)
 
         sureness = np.log(skill.exactness / (1 - skill.exactness) / _SAME_SLIP).clip(0.05)
-        self.voice = self.weight * sureness[self.rater]
-        self.score = bin_sums(one, self.alike * self.voice[other], len(of))
+        self.place_odds = self.weight * sureness[self.rater]
+        self.score = bin_sums(one, self.alike * self.place_odds[other], len(of))
         top = groups.maxima(of, self.score, size)
         self.share = np.exp(self.score - top[of]) * self.weight / self.support.clip(1e-9)
         total = bin_sums(of, self.share, size) + _NOBODY_RIGHT * np.exp(-top)
@@ -138,10 +138,11 @@ class Beliefs:
         self.say = self.weight / (1 - skill.closeness[self.rater])
 
         option, by = options.option, options.mark
-        self.heard = self.weight[by] * np.log(
-            skill.says(self.rater[by], options.label[option], label[by])
+        chance = skill.likelihood(self.rater[by], options.label[option], label[by])
+        self.log_likelihood = self.weight[by] * np.log(chance)
+        self.class_odds = bin_sums(option, self.log_likelihood) + np.log(
+            skill.classes[options.label]
         )
-        self.class_odds = bin_sums(option, self.heard) + np.log(skill.classes[options.label])
         given = bin_sums(options.own, self.weight) > 0
         self.named = _softmax(options.of, self.class_odds - 1e3 * ~given, size)
 
@@ -160,52 +161,55 @@ class Beliefs:
         named = bin_sums(self.options.own, self.of_gold)
         return has_gold(self.block)[objects.item], real, close, named
 
-    def _closeness(self) -> Floats:
+    def closeness(self) -> Floats:
         """Of each mark to where the other raters put its object."""
         of, (one, other, _) = self.objects.of, self.objects.links
         share = self.share[other]
-        without = share * np.exp(-self.voice[one] * self.alike) * (one != other)
+        without = share * np.exp(-self.place_odds[one] * self.alike) * (one != other)
         total = bin_sums(of, self.share)[of] + bin_sums(one, without - share, len(of))
         return (bin_sums(one, without * self.close, len(of)) / total.clip(1e-12)).clip(0, 1)
 
-    def counts(self, skill: Skill) -> tuple[Counts, Floats]:
-        """The M-step's sums, in which the gold takes the place of the beliefs."""
-        block, options, of = self.block, self.options, self.objects.of
-        (thing, rating, mark), (known, real, close, named) = self.objects.view, self.against_gold()
-        real = np.where(known, real, self.real)
-        named = np.where(known[options.of], named, self.named)
-        placed = np.where(known[of], close >= 0.5, self.placed)
-        close = np.where(known[of], close, self._closeness())
-        weight, p, size = (block.weight * is_checked(block))[rating], real[thing], len(skill.recall)
-        seen = (1, p, p * (mark >= 0), (1 - p) * (mark >= 0))
-        shared = self.weight * (real * (known | (self.votes > 1.5)))[of]
-        marked = (1, placed, close, named[options.own])
-        counts = Counts(
-            *(bin_sums(block.rater[rating], weight * term, size) for term in seen),
-            *(bin_sums(self.rater, shared * term, size) for term in marked),
-        )
-        by, shape = options.mark, skill.confusion.shape
-        at = options.label[options.option] * shape[1] + self.objects.marks.label[by]
-        cells = bin_sums(at, shared[by] * named[options.option], skill.confusion.size)
-        return counts, cells.reshape(shape)
 
-    def tally(self) -> Tally:
-        """Each rating against the gold, or else against the beliefs without its rater."""
-        block, options, of = self.block, self.options, self.objects.of
-        (thing, rating, mark), (known, real, close, named) = self.objects.view, self.against_gold()
-        marked, j = mark >= 0, block.rater[rating]
-        turn = np.cumsum((np.diff(thing, prepend=-1) != 0) | (np.diff(j, prepend=-1) != 0)) - 1
-        others = self.votes[thing] - bin_sums(turn, marked * block.weight[rating])[turn] > 1e-6
-        due = others * sigmoid(self.odds[thing] - bin_sums(turn, self.term)[turn])
-        due = np.where(known[thing], real[thing], due)
-        without = _softmax(options.mark, self.class_odds[options.option] - self.heard, len(of))
-        own = bin_sums(options.mark, without * (options.option == options.own[options.mark]))
-        named = np.append(np.where(known[of], named[options.own], own), 0)[mark]
-        close = np.append(np.where(known[of], close, self._closeness()), 0)[mark]
-        both = due * marked
-        found = due, marked, both * close * named, due - both, marked - both
-        terms = *found, both, both * (1 - close), both * (1 - named)
-        return Tally(*(bin_sums(rating, term, len(block.rater)) for term in terms))
+def expected_counts(block: Block, beliefs: Beliefs, skill: Skill) -> tuple[Counts, Floats]:
+    """The M-step's sums, in which the gold takes the place of the beliefs."""
+    options, objects, of = beliefs.options, beliefs.objects, beliefs.objects.of
+    (thing, rating, mark), (known, real, close, named) = objects.view, beliefs.against_gold()
+    real = np.where(known, real, beliefs.real)
+    named = np.where(known[options.of], named, beliefs.named)
+    placed = np.where(known[of], close >= 0.5, beliefs.placed)
+    close = np.where(known[of], close, beliefs.closeness())
+    weight, p, size = (block.weight * is_checked(block))[rating], real[thing], len(skill.recall)
+    seen = (1, p, p * (mark >= 0), (1 - p) * (mark >= 0))
+    shared = beliefs.weight * (real * (known | (beliefs.votes > 1.5)))[of]
+    marked = (1, placed, close, named[options.own])
+    counts = Counts(
+        *(bin_sums(block.rater[rating], weight * term, size) for term in seen),
+        *(bin_sums(beliefs.rater, shared * term, size) for term in marked),
+    )
+    by, shape = options.mark, skill.confusion.shape
+    at = options.label[options.option] * shape[1] + objects.marks.label[by]
+    cells = bin_sums(at, shared[by] * named[options.option], skill.confusion.size)
+    return counts, cells.reshape(shape)
+
+
+def tally(block: Block, beliefs: Beliefs) -> Tally:
+    """Each rating against the gold, or else against the beliefs without its rater."""
+    options, objects, of = beliefs.options, beliefs.objects, beliefs.objects.of
+    (thing, rating, mark), (known, real, close, named) = objects.view, beliefs.against_gold()
+    marked, j = mark >= 0, block.rater[rating]
+    turn = np.cumsum((np.diff(thing, prepend=-1) != 0) | (np.diff(j, prepend=-1) != 0)) - 1
+    others = beliefs.votes[thing] - bin_sums(turn, marked * block.weight[rating])[turn] > 1e-6
+    due = others * sigmoid(beliefs.odds[thing] - bin_sums(turn, beliefs.term)[turn])
+    due = np.where(known[thing], real[thing], due)
+    odds = beliefs.class_odds[options.option] - beliefs.log_likelihood
+    without = _softmax(options.mark, odds, len(of))
+    own = bin_sums(options.mark, without * (options.option == options.own[options.mark]))
+    named = np.append(np.where(known[of], named[options.own], own), 0)[mark]
+    close = np.append(np.where(known[of], close, beliefs.closeness()), 0)[mark]
+    both = due * marked
+    found = due, marked, both * close * named, due - both, marked - both
+    terms = *found, both, both * (1 - close), both * (1 - named)
+    return Tally(*(bin_sums(rating, term, len(block.rater)) for term in terms))
 
 
 def _softmax(group: Ints, score: Floats, size: int) -> Floats:

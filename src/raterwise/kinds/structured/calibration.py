@@ -34,11 +34,9 @@ class Calibration(NamedTuple):
     shift: float = 0.0
 
     def __call__(self, confidence: Floats) -> Floats:
-        if self == Calibration():
-            return confidence
         return sigmoid(self.slope * _logit(confidence) + self.shift)
 
-    def taught(self, blocks: Iterable[Trials]) -> "Calibration":
+    def fitted(self, blocks: Iterable[Trials]) -> "Calibration":
         """With this one as the prior's mean. An item's parts err together, so n count as √n."""
         rows = [(np.bincount(t.item)[t.item] ** -0.5, t.confidence, t.right) for t in blocks]
         weight, confidence, right = np.hstack(rows)

@@ -80,9 +80,8 @@ class Structured(Kind):
         def tidied(rows: pl.DataFrame | None) -> pl.DataFrame | None:
             if rows is None:
                 return None
-            return rows.with_columns(
-                label=cls.tidy(rows["label"], Checks(rows, table.about.items()))
-            )
+            checks = Checks(rows, table.about.items())
+            return rows.with_columns(label=cls.tidy(rows["label"], checks))
 
         return replace(table, gold=tidied(table.gold)), tidied(gold)
 

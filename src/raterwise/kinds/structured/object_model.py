@@ -9,14 +9,20 @@ import polars as pl
 from raterwise.data.ratings import Ratings, has_gold, item_of, raters_per_item
 from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, bin_sums
 from raterwise.kinds.structured import groups
-from raterwise.kinds.structured.beliefs import Beliefs, Counts, Options, Skill
+from raterwise.kinds.structured.beliefs import (
+    Beliefs,
+    Counts,
+    Options,
+    Skill,
+    expected_counts,
+    tally,
+)
 from raterwise.kinds.structured.calibration import Calibration, Trials
 from raterwise.kinds.structured.objects import area, common_area, find_objects, touching
 from raterwise.kinds.structured.verdicts import (
     RECORD,
     Decided,
     StructuredPosterior,
-    Tally,
     one_vote_for_copies,
     past_moments,
 )
@@ -133,14 +139,6 @@ def _decide(
     return Decided(label, likeness, bin_sums(item, tied & kept, n_items) > 0, rows)
 
 
-def _counts(_block: Block, beliefs: Beliefs, skill: Skill) -> tuple[Counts, Floats]:
-    return beliefs.counts(skill)
-
-
-def _tally(_block: Block, beliefs: Beliefs) -> Tally:
-    return beliefs.tally()
-
-
 @dataclass(frozen=True)
 class ObjectModel(Method):
     """A few rounds of EM between `Beliefs` and the raters' `Skill`. Copies share one vote."""
@@ -159,12 +157,12 @@ class ObjectModel(Method):
         counts = past = past_moments(ratings)[:, RECORD:].T
         skill = Skill.of(Counts(*past), np.zeros((max(len(kind.classes), 1),) * 2))
         for _ in range(_ROUNDS):
-            own, cells = voting.sum(_counts, Deferred(Beliefs, (*layout, skill)), skill)
+            own, cells = voting.sum(expected_counts, Deferred(Beliefs, (*layout, skill)), skill)
             skill = Skill.of(Counts(*(counts := past + own)), cells)
         beliefs, calibration = Deferred(Beliefs, (*layout, skill)), _MODEST
         if ratings.n_gold:
-            calibration = calibration.taught(voting.each(_trials, ids, beliefs))
+            calibration = calibration.fitted(voting.each(_trials, ids, beliefs))
         estimates = voting.map(_decide, ids, beliefs, kind, calibration)
-        tallies = Deferred(_tally, (beliefs,))
+        tallies = Deferred(tally, (beliefs,))
         posterior = StructuredPosterior(ratings, tallies, estimates, copies, counts.T)
         return Fit(estimates, iterations=_ROUNDS, posterior=posterior)

@@ -171,7 +171,7 @@ class WholeModel(Method):
             weight /= np.average(weight, weights=ratings.per_rater)
         estimates = blocks.map(_decide, distances, kind, weight, usual)
         if ratings.n_gold:
-            calibration = Calibration().taught(blocks.each(_trials, estimates, kind))
+            calibration = Calibration().fitted(blocks.each(_trials, estimates, kind))
             estimates = blocks.map(_calibrated, estimates, calibration)
         tallies = Deferred(_tally, (distances, kind, weight))
         posterior = StructuredPosterior(ratings, tallies, estimates, copies, counts.T)

@@ -14,9 +14,10 @@ from raterwise.io.cells import read_lists
 from raterwise.kinds.base import Kind
 from raterwise.kinds.classes.domain import Accuracy
 from raterwise.kinds.domain import Domain
+from raterwise.kinds.structured.groups import as_lists
 from raterwise.kinds.tags.kind import Tags
 from raterwise.kinds.tags.online import as_flags, as_values
-from raterwise.kinds.tags.sets import as_bits, as_sets, gather_lists
+from raterwise.kinds.tags.sets import as_bits, as_sets
 from raterwise.methods.base import Fit
 
 MOST_TAGS = 53
@@ -108,10 +109,8 @@ class TagList(Domain):
     def coded(self, values: Floats) -> tuple[Kind, Array]:
         distinct, names = np.unique(values[~np.isnan(values)]), self.kind.names
         row, tag = np.nonzero(as_flags(distinct, len(names)))
-        codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values))
-        return Tags(gather_lists(row, names.gather(tag), len(distinct)), names), codes.astype(
-            np.int32
-        )
+        codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values)).astype(np.int32)
+        return Tags(as_lists(row, names.gather(tag), len(distinct)), names), codes
 
     def recoded(self, kind: Kind, values: Floats) -> tuple[Kind, Array]:
         lists = self.decode(values)

@@ -19,8 +19,9 @@ from raterwise.io.cells import as_tags
 from raterwise.io.table import Table
 from raterwise.kinds.base import Kind, Listed
 from raterwise.kinds.classes.kind import Classes
+from raterwise.kinds.structured.groups import as_lists
 from raterwise.kinds.tags.model import N_CELLS, confidence, fit_tags
-from raterwise.kinds.tags.sets import as_bits, as_sets, flatten, gather_lists, holding, typed_lists
+from raterwise.kinds.tags.sets import as_bits, as_sets, flatten, holding, typed_lists
 from raterwise.kinds.tags.view import TagView
 from raterwise.methods.base import Columns, Fit, Method
 from raterwise.methods.majority import Majority
@@ -154,7 +155,7 @@ class Tags(Kind):
     ) -> Columns:
         item, tag = np.nonzero(estimates["applies"])
         return {
-            "label": gather_lists(item, self.names.gather(tag), len(ids)),
+            "label": as_lists(item, self.names.gather(tag), len(ids)),
             "confidence": confidence(estimates) if probabilistic else np.full(len(ids), np.nan),
             "tied": np.count_nonzero(estimates["tied"], axis=1) > 0,
         }
@@ -180,7 +181,7 @@ class Tags(Kind):
         item = positions(given["item"], table["item"].gather_every(len(self.names)))
         bits = self.bits[self.parse(given["label"])]
         for tag, own in enumerate(chance.T):
-            right *= np.where(bits[:, tag // 8] >> tag % 8 & 1, own[item], 1 - own[item])
+            right *= np.where(holding(bits, tag), own[item], 1 - own[item])
         return given.with_columns(probability=pl.Series(right, nan_to_null=True))
 
     def review(self, found: Findings, most: int) -> pl.DataFrame:

@@ -38,20 +38,16 @@ class OnlineTags(NamedTuple):
         n_tags, (items, row) = len(self.prior), np.unique(answers["item"], False, True)
         by_tag, values = answers.repeat(n_tags), answers["value"]
         by_tag["item"] = (row[:, None] * n_tags + np.arange(n_tags)).ravel()
-        by_tag["value"] = np.where(
-            np.isnan(values)[:, None], np.nan, as_flags(values, n_tags)
-        ).ravel()
+        flags = as_flags(values, n_tags)
+        by_tag["value"] = np.where(np.isnan(values)[:, None], np.nan, flags).ravel()
         support = self.each.observe(rows := _no_and_yes(beliefs[items]), by_tag)
         beliefs[items] = rows[:, 1].reshape(-1, n_tags).clip(1e-9, 1 - 1e-9)
         return support.reshape(-1, n_tags).sum(axis=1)
 
     def gain(self, beliefs: Floats, raters: Ints) -> Floats:
         rows = _no_and_yes(np.broadcast_to(beliefs, (len(raters), len(self.prior))))
-        return (
-            self.each.gain(rows, raters.repeat(len(self.prior)))
-            .reshape(len(raters), -1)
-            .sum(axis=1)
-        )
+        by_tag = self.each.gain(rows, raters.repeat(len(self.prior)))
+        return by_tag.reshape(len(raters), -1).sum(axis=1)
 
     def error(self, beliefs: Floats) -> Floats:
         return self.each.error(_no_and_yes(beliefs)).reshape(beliefs.shape).sum(axis=1)

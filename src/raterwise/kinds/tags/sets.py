@@ -8,6 +8,7 @@ from raterwise.data.labels import blank, match
 from raterwise.engine.blocks import Array, Ints
 from raterwise.errors import InputError
 from raterwise.io.cells import as_tags
+from raterwise.kinds.structured.groups import as_lists
 
 
 def flatten(lists: pl.Series) -> tuple[Ints, pl.Series]:
@@ -38,13 +39,6 @@ def typed_lists(raw: pl.Series, names: pl.Series) -> pl.Series:
     return first.str.split(",").zip_with(joined, lists)
 
 
-def gather_lists(row: Ints, values: pl.Series, n_rows: int) -> pl.Series:
-    """A list for each row, of its values in order."""
-    lists = pl.DataFrame({"row": row, "label": values}).group_by("row").agg("label")
-    rows = pl.DataFrame({"row": np.arange(n_rows, dtype=row.dtype)})
-    return rows.join(lists, on="row", how="left", maintain_order="left")["label"].fill_null([])
-
-
 def as_sets(lists: pl.Series, names: pl.Series) -> pl.Series:
     """Each list with its tags spelled and ordered as in `names`, each once.
 
@@ -55,7 +49,7 @@ def as_sets(lists: pl.Series, names: pl.Series) -> pl.Series:
     usable[row[tag < 0]] = False
     cells = np.sort((row * len(names) + tag)[tag >= 0])
     row, tag = np.divmod(cells[np.diff(cells, prepend=-1) > 0], len(names))
-    sets = gather_lists(row, names.gather(tag), len(lists))
+    sets = as_lists(row, names.gather(tag), len(lists))
     return pl.select(label=pl.when(pl.Series(usable)).then(sets)).to_series()
 
 
