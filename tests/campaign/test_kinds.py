@@ -131,3 +131,13 @@ def test_replay_takes_tags_and_comparisons():
     ranked = rw.aggregate(table).items.sort("item")["label"]
     assert found.auto == pytest.approx(spearmanr(ranked, scores).statistic)
     assert found.table["score"].min() > 0.6 and found.table["ratings"].max() == 315
+
+
+def test_a_refused_import_brings_no_pairs():
+    campaign = rw.Campaign(["a", "b", "c"], ["ana"], pairs=[("a", "b")])
+    rows = pl.DataFrame({"left": ["a"], "right": ["c"], "rater": ["bo"], "label": ["left"]})
+    with pytest.raises(rw.InputError, match="'bo'"):
+        campaign.import_ratings(rows)
+    assert campaign.status().items == 1
+    assert campaign.import_ratings(rows, outsiders=True) == 1
+    assert campaign.answers(rater="bo") == [(("a", "c"), "bo", "left")]

@@ -302,3 +302,21 @@ def test_the_items_of_a_survey_by_pattern(save):
     found = read(save(text), ReadOptions(columns="tea*"))
     assert set(found.rows["item"]) == {"Tea 1", "Tea 2"}
     assert found.about.raters().rows() == [("1", "30"), ("2", "40")]
+
+
+def test_columns_picks_among_an_exports_questions(rows):
+    text = batch({"Answer.tone": "good", "Answer.topic": "tea"})
+    assert labels(rows(text, columns="*topic")) == ["tea"] * 3
+
+
+def test_zooniverse_dropdowns_and_early_subjects(rows):
+    chosen = [{"task": "T0", "value": [{"select_label": "Bird", "label": "heron", "value": "a1"}]}]
+    own = {"classification_id": [1], "user_name": "ana", "workflow_id": 7}
+    text = table(own | {"annotations": json.dumps(chosen), "subject_data": '{"55": {}}'})
+    assert rows(text) == [("55", "ana", "heron")]
+
+
+def test_two_results_for_one_question_are_refused(refusal):
+    twice = done(1, {"choices": ["x"]})
+    twice["result"] *= 2
+    assert "several answers" in refusal([task(twice)])

@@ -205,3 +205,10 @@ def test_the_fences_of_a_table_pasted_from_markdown_are_no_items(save, fence):
     text = "clip,ana,bo\nc1,4,5\nc2,2,1\n"
     fenced = read(save(f"{fence}csv\n{text}{fence}\n"), options)
     assert fenced.rows.equals(read(save(text), options).rows)
+
+
+@pytest.mark.parametrize(
+    "derived", [{"overall": STACKED.mean(0)}, {"min": STACKED.min(0), "max": STACKED.max(0)}]
+)
+def test_columns_worked_out_from_the_raters_are_none(wide, derived):
+    assert set(wide({"id": IDS} | PANEL | derived).rows["rater"]) == set(PANEL)

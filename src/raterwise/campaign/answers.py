@@ -111,12 +111,12 @@ def expire(ledger: Ledger) -> None:
         ledger.record(np.array(moves, MOVE))
 
 
-def imported(ledger: Ledger, rows: pl.DataFrame, raters: Roster) -> Moves:
+def imported(ledger: Ledger, rows: pl.DataFrame, items: Roster, raters: Roster) -> Moves:
     """The moves for rows of item, rater and label, less those that are recorded already."""
     if ledger.domain.kind.blank(rows["label"]).any():
         raise InputError("some of the ratings to import have a blank label: remove those rows")
-    items, values = ledger.domain.read(rows)
-    codes = ledger.items.codes(items, "the import"), raters.codes(rows["rater"], "the import")
+    ids, values = ledger.domain.read(rows)
+    codes = items.codes(ids, "the import"), raters.codes(rows["rater"], "the import")
     moves, pair = moves_of(State.IMPORTED, *codes, values), ["item", "rater"]
     old, new = (
         pl.DataFrame({name: part[name] for name in [*pair, "value"]})
@@ -127,7 +127,7 @@ def imported(ledger: Ledger, rows: pl.DataFrame, raters: Roster) -> Moves:
     for item, rater in both.filter(pl.struct(pair).is_duplicated()).select(pair).head(1).rows():
         raise InputError(
             f"rater {examples([raters.ids[rater]])} has two different answers for item "
-            f"{examples([ledger.items.ids[item]])}, and a campaign keeps one: remove the other"
+            f"{examples([items.ids[item]])}, and a campaign keeps one: remove the other"
         )
     return moves[both["index"].to_numpy()[len(old) :] - len(old)]
 

@@ -291,9 +291,10 @@ class Campaign(CampaignView):
         table = io.read(ratings)
         with self._journal.begin() as ledger:
             new = joining.outsiders(ledger, table.rows["rater"]) if outsiders else []
+            items, added = joining.pairs_brought(ledger, table.rows)
             everyone = Roster("rater", ledger.raters.ids + new)
-            ledger.record(*joining.pairs_brought(ledger, table.rows))
-            moves = answers.imported(ledger, table.rows, everyone)
+            moves = answers.imported(ledger, table.rows, items, everyone)
+            ledger.record(*added)
             if new:
                 ledger.record(joining.raters_added(ledger, new))
                 ledger.record(*(events.StandingChanged(everyone.code(id), "left") for id in new))

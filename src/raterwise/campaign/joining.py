@@ -1,7 +1,7 @@
 """From new items, raters and gold to events. These functions only check, and change nothing."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -42,8 +42,8 @@ def outsiders(ledger: Ledger, raters: pl.Series) -> list[Id]:
     if ours.is_empty():
         return theirs.to_list()
     theirs = theirs.filter(positions(theirs, ours) < 0)
-    cast = theirs.cast(ours.dtype, strict=False)
-    return ledger.raters.fresh(theirs if cast.has_nulls() else cast)
+    typed = theirs.cast(ours.dtype, strict=False)
+    return ledger.raters.fresh(theirs if typed.has_nulls() else typed)
 
 
 def items_added(
@@ -103,13 +103,14 @@ def coded_gold(domain: Domain, items: Roster, gold: Any) -> tuple[Ints, Floats]:
     return np.unique(codes), known[np.unique(codes)]
 
 
-def pairs_brought(ledger: Ledger, rows: pl.DataFrame) -> list[Event]:
-    """Imported comparisons may be of pairs that the campaign had not listed."""
-    if not isinstance(ledger.items, PairRoster):
-        return []
-    pairs = ledger.items.listed(ledger.domain.read(rows)[0], "the import")
-    new = [pair for pair in pairs if pair not in ledger.items]
-    return items_added(ledger, [], None, None, None, None, new) if new else []
+def pairs_brought(ledger: Ledger, rows: pl.DataFrame) -> tuple[Roster, list[Event]]:
+    """Imported comparisons may be of new pairs: the items as they would be, and the events."""
+    if isinstance(items := ledger.items, PairRoster):
+        pairs = items.listed(ledger.domain.read(rows)[0], "the import")
+        if new := [pair for pair in pairs if pair not in items]:
+            added = items_added(ledger, [], None, None, None, None, new)
+            return PairRoster(items.things, items.ids + cast(ItemsAdded, added[0]).ids), added
+    return items, []
 
 
 def _entries(mapping: Any, option: str, meaning: str) -> Iterable[tuple[Any, Any]]:

@@ -45,10 +45,8 @@ def _lines(found: "Agreement") -> Iterator[tuple[str, str]]:
             weighted = f"; {found.weights} {figure(*kappas[3:], digits=3)}" if kappas[3:] else ""
             yield "" if at else "Cohen", text + weighted
     weakest = found.classes.drop_nulls("alpha").sort("alpha", maintain_order=True)
-    for at, (label, votes, agree, alpha) in enumerate(
-        weakest.head(_MOST_CLASSES_SHOWN).iter_rows()
-    ):
-        title = "Weakest" if len(weakest) > _MOST_CLASSES_SHOWN else "Classes"
+    title = "Weakest" if len(weakest) > _MOST_CLASSES_SHOWN else "Classes"
+    for at, (label, votes, agree, alpha) in enumerate(weakest.head(_MOST_CLASSES_SHOWN).rows()):
         text = f"{label}: alpha {alpha:.3f}; another rater agrees with {agree:.1%} of its {votes:,}"
         yield "" if at else title, text + " votes"
 

@@ -48,9 +48,8 @@ def command(inputs: list[Path], output: Path, gold_output: Path | None, **readin
         golds = {name: table.gold for name, table in tables.items() if table.gold is not None}
         gold = _stacked(golds) if golds else pl.DataFrame(schema=["item", "label"])
         for (path, write), rows in zip(writers.items(), (ratings, gold), strict=False):
-            write(
-                rows, sys.stdout.buffer if path == _STDOUT else drafts.enter_context(atomic(path))
-            )
+            to = sys.stdout.buffer if path == _STDOUT else drafts.enter_context(atomic(path))
+            write(rows, to)
 
     with redirect_stdout(sys.stderr if _STDOUT in writers else sys.stdout):
         for name, table in tables.items():

@@ -31,11 +31,8 @@ def _mix_ups(confusions: pl.DataFrame) -> pl.DataFrame:
         "answer",
         (100 * pl.col("others")).round().cast(int),
     )
-    return (
-        cells.sort("z")
-        .unique("rater", keep="last")
-        .select("rater", reason=reason, flag=pl.lit("mix-up"))
-    )
+    clearest = cells.sort("z").unique("rater", keep="last")
+    return clearest.select("rater", reason=reason, flag=pl.lit("mix-up"))
 
 
 def _weak(judged: pl.DataFrame) -> pl.DataFrame:
@@ -44,9 +41,8 @@ def _weak(judged: pl.DataFrame) -> pl.DataFrame:
     typical = by_rating["reliability"][middle] if len(judged) else 0
     own = pl.col("reliability").round(2)
     reason = pl.format("Reliability {}, where {} is typical.", own, pl.lit(round(typical, 2)))
-    return judged.filter(pl.col("high") < typical - _WEAK).with_columns(
-        reason=reason, flag=pl.lit("weak")
-    )
+    weak = judged.filter(pl.col("high") < typical - _WEAK)
+    return weak.with_columns(reason=reason, flag=pl.lit("weak"))
 
 
 def unflagged(raters: pl.DataFrame) -> pl.DataFrame:

@@ -244,9 +244,8 @@ class View:
         summary, question = self.found.summary, "Labels called sure"
         sure, total, method = summary["confident"], summary["items"], summary["method"]
         if sure is None:
-            return Card(
-                question, "Unknown", "", f"{method} gives no confidence. The method auto does."
-            )
+            why = f"{method} gives no confidence. The method auto does."
+            return Card(question, "Unknown", "", why)
         if len(self.found.kind.answers) == 1:
             return Card(question, "Unknown", "", "Every answer is the same, so nothing tests them.")
         text = f"{percent(sure / total)} of the labels are at least {percent(CONFIDENT)} sure"

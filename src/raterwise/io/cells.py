@@ -63,7 +63,10 @@ def split_tags(label: pl.Series, *marks: str) -> pl.Series:
 
 def read_numbers(label: pl.Series, delimiter: str | None, where: str) -> pl.Series:
     """Rewrite numbers that have a decimal comma, or commas between thousands."""
-    if label.dtype != pl.String or not label.str.contains(",", literal=True).any():
+    # No number starts with one of these characters, and that is far quicker to see than a comma.
+    if label.dtype != pl.String or label.is_between(pl.lit(":"), pl.lit("~")).all():
+        return label
+    if not label.str.contains(",", literal=True).any():
         return label
     distinct = label.drop_nulls().unique()
     cells = distinct.str.strip_chars()

@@ -60,10 +60,8 @@ def _summary(findings: Findings, tables: dict[str, pl.DataFrame]) -> Iterator[tu
     for name, table in tables.items():
         texts = (column for column in table if column.dtype == pl.String)
         if cut := sum(int((text.str.len_chars() > MOST_CHARACTERS).sum()) for text in texts):
-            yield (
-                "Note",
-                f"In {name}, {cut:,} cells were cut to Excel's {MOST_CHARACTERS:,} characters.",
-            )
+            limit = f"Excel's {MOST_CHARACTERS:,} characters"
+            yield "Note", f"In {name}, {cut:,} cells were cut to {limit}."
         if len(table) >= MOST_ROWS:
             yield "Note", f"{name} has more rows than a sheet can hold, and goes on in {name} 2."
 

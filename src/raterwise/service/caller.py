@@ -7,20 +7,9 @@ from fastapi import HTTPException
 from raterwise.campaign.campaign import Campaign, LateAnswer, Role
 from raterwise.campaign.roster import Id, Item
 from raterwise.errors import InputError
-from raterwise.service import media, recruiting
+from raterwise.service import media, messages, recruiting
 from raterwise.service.access import holder_of
-from raterwise.service.messages import (
-    MOST_HELD,
-    MOST_RECENT,
-    Answer,
-    Ask,
-    Assignment,
-    Receipt,
-    Skip,
-    Task,
-    Tell,
-    Work,
-)
+from raterwise.service.messages import MOST_HELD, MOST_RECENT, Ask, Receipt, Skip, Tell
 
 
 def _ids(item: Item) -> set[Id]:
@@ -51,13 +40,12 @@ class Caller:
             raise HTTPException(403, "only the owner may see this")
         return self._campaign
 
-    def task(self) -> Task:
+    def task(self) -> messages.Task:
         settings = self._campaign.settings
-        return Task(
-            instructions=settings.instructions, rater=self._rater, **settings.domain.options
-        )
+        answers = settings.domain.options
+        return messages.Task(instructions=settings.instructions, rater=self._rater, **answers)
 
-    def ask(self, body: Ask) -> Work:
+    def ask(self, body: Ask) -> messages.Work:
         """What is held already comes first, so a repeated request takes no more."""
         campaign, n, held = self._campaign, body.n, self._campaign.pending(self._rater)
         raters = None if body.raters is None else {self._acting_for(id) for id in body.raters}
@@ -67,9 +55,10 @@ class Caller:
         held += campaign.ask(n - len(held), raters)
         progress = campaign.progress(self._rater)
         earned = not held and progress.rated + progress.late > 0
-        return Work(
+        return messages.Work(
             assignments=[
-                Assignment(rater=rater, **media.shown(campaign, item)) for item, rater in held
+                messages.Assignment(rater=rater, **media.shown(campaign, item))
+                for item, rater in held
             ],
             waiting=not held and progress.more_may_come,
             done=not held and (progress.capped or progress.share == 1 or campaign.finished()),
@@ -91,9 +80,9 @@ class Caller:
         self._campaign.correct(*self._assignment(body), body.label)
         return self.tell(body)
 
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[messages.Answer]:
         return [
-            Answer(label=label, **media.shown(self._campaign, item))
+            messages.Answer(label=label, **media.shown(self._campaign, item))
             for item, _, label in reversed(self._recent())
         ]
 

@@ -11,7 +11,7 @@ from raterwise.campaign.campaign import Campaign
 from raterwise.campaign.roster import Id
 from raterwise.errors import InputError
 from raterwise.service import access
-from raterwise.service.messages import Join, Recruiting, Terms
+from raterwise.service.messages import Join, Recruiting, Terms, Token
 
 _DIGEST, _TERMS, _JOINED = "open link", "terms", "participants"
 
@@ -21,14 +21,11 @@ def _code_of(rater: Id | None) -> str:
 
 
 def state(campaign: Campaign) -> Recruiting:
-    return Recruiting(
-        open=bool(campaign.note(_DIGEST)),
-        joined=campaign.note(_JOINED) or 0,
-        terms=campaign.note(_TERMS),
-    )
+    digest, joined, terms = map(campaign.note, (_DIGEST, _JOINED, _TERMS))
+    return Recruiting(open=bool(digest), joined=joined or 0, terms=terms)
 
 
-def open_link(campaign: Campaign, terms: Terms) -> str | None:
+def open_link(campaign: Campaign, terms: Terms) -> Token | None:
     """Set the terms. A link that is open stays as it is, since a site has it. Else here is one."""
     if not isinstance(campaign.rater_id("0"), str):
         raise InputError("participants' ids are text, but this campaign's raters are numbers")
@@ -37,7 +34,7 @@ def open_link(campaign: Campaign, terms: Terms) -> str | None:
         return None
     token = access.random_token()
     campaign.set_note(_DIGEST, access.digest(token))
-    return token
+    return Token(token=token)
 
 
 def close_link(campaign: Campaign) -> None:

@@ -128,3 +128,13 @@ def test_where_all_items_are_alike_a_hasty_rater_gets_their_fault_and_is_no_gues
     rows = [(n, rater, both) for n in range(30) for rater in ("ana", "bo")]
     rows += [(n, "cy", hasty if n % 3 else both) for n in range(30)]
     assert rw.aggregate(rows).raters["flag"].to_list() == [None, None, "loose"]
+
+
+def test_a_length_stands_in_for_the_text(tmp_path):
+    marks = [[{"start": start, "end": 9, "label": "PER"}] for start in (1, 1, 3)]
+    ratings = pl.DataFrame({"item": "i", "rater": ["ana", "bo", "cy"], "label": marks})
+    result = rw.aggregate(
+        ratings, items=pl.DataFrame({"item": ["i"], "unit": "token", "length": 5})
+    )
+    assert result.parts.select("start", "end").rows() == [(1, 5)]
+    assert "3–5" in result.report(tmp_path / "report.html").read_text("utf-8")

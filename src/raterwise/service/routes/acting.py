@@ -12,7 +12,6 @@ from raterwise.service.routes.parameters import AsOwner
 
 T = TypeVar("T")
 
-
 routes = APIRouter(tags=["the owner acts"])
 
 
@@ -71,8 +70,7 @@ async def recruiting_state(run: AsOwner) -> messages.Recruiting:
 @routes.post("/open")
 async def open_link(run: AsOwner, body: messages.Terms) -> messages.Token | None:
     """Make the open link. If there is one, change its terms and give null."""
-    token = await run(recruiting.open_link, body)
-    return messages.Token(token=token) if token else None
+    return await run(recruiting.open_link, body)
 
 
 @routes.post("/close", status_code=204)
