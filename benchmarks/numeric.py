@@ -19,7 +19,7 @@ from benchmarks.common import NUMERIC, best_time, load, print_table
 METHODS = ("median", "raykar", "auto")
 MOS = ("mos_netflix", "mos_vqeg_frtv")
 GRADED = ("cebab_stars", "summeval_coherence", "summeval_consistency", "llmjudge", "adult", "web")
-SHARES = (0, 0.1, 0.25, 0.5, 1, 1.5)
+SHARES = (0, 0.125, 0.25, 0.5, 0.75, 1, 2)
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Panel:
     gain: float = 0
     shared: float = 0
     """The standard deviation of an error that all raters make on an item."""
+    hard: float = 0
+    """The standard deviation of the log of the noise on an item."""
     shift: float = 0
     proportional: bool = False
     slips: float = 0
@@ -58,9 +60,9 @@ class Panel:
         rater = (steps + rng.integers(size, size=truth.shape)) % size
         rater += size * (rank * self.teams // self.items)
         unequal, bias, gain = rng.normal(size=(3, self.raters))[:, rater]
-        error = rng.normal(
-            self.shift + self.bias * bias, self.noise * np.exp(self.unequal * unequal)
-        )
+        hard = np.random.default_rng([seed, 2]).lognormal(0, self.hard, truth.shape)
+        noise = hard * self.noise * np.exp(self.unequal * unequal)
+        error = rng.normal(self.shift + self.bias * bias, noise)
         error += rng.normal(0, self.shared, truth.shape)
         said = 50 + (1 + self.gain * gain) * (truth - 50) + error
         if self.proportional:
@@ -88,6 +90,7 @@ PANELS = {
     "biased raters": Panel(bias=10),
     "unequal noise": Panel(unequal=0.8),
     "unequal gain": Panel(gain=0.3, noise=5),
+    "unequal difficulty": Panel(hard=0.6),
     "mostly noise": Panel(noise=60, unequal=0.3, bias=20),
     "errors in proportion": Panel(each=10, proportional=True, bias=5, unequal=0.3),
     "5% slips of a digit": Panel(slips=0.05),
@@ -127,7 +130,7 @@ def disputes(ratings: pl.DataFrame, count: int) -> np.ndarray:
 
 
 def with_gold(ratings, truth) -> Iterator[str]:
-    orders = [np.random.default_rng(seed).permutation(len(truth)) for seed in range(10)]
+    orders = [np.random.default_rng(seed).permutation(len(truth)) for seed in range(30)]
     at_random = ([order[:count] for order in orders] for count in (3, 10))
     for draws in ([()], *at_random, [disputes(ratings, 10)]):
         ratio, covered = np.mean([scores(ratings, truth, gold=gold) for gold in draws], axis=0)
@@ -144,25 +147,35 @@ def graded(ratings, truth) -> str:
 
 
 def interval_scores(ratings, truth) -> np.ndarray:
-    """For each prior on the shared error, the log of width + 20 × miss, less that with none."""
+    """By prior on the shared error: coverage, and the log of width + 20 × miss less the first's."""
     found = []
     for share in SHARES:
         with patch("raterwise.kinds.numbers.parameters.SHARED", share):
             low, high = rw.aggregate(ratings, kind="numeric").items["low", "high"].to_numpy().T
-        found.append(np.mean(high - low + 20 * np.abs(truth - truth.clip(low, high))))
-    return np.log(found) - np.log(found[0])
+        miss = np.abs(truth - truth.clip(low, high))
+        found.append([np.mean(miss == 0), np.log(np.mean(high - low + 20 * miss))])
+    return np.array(found) - [0, found[0][1]]
 
 
-def shared_priors(sets) -> Iterator[list[object]]:
-    """Sets are of one source if their names begin alike."""
+def shared_priors(sets) -> None:
+    """A source, the sets whose names begin alike, gets the prior that scores best on the rest."""
+
+    def shown(covered: float, score: float) -> str:
+        return f"{np.exp(score):.2f} ({covered:.0%})"
+
     found = {name: interval_scores(*data) for name, data in sets.items()}
-    honest = interval_scores(*Panel().draw())
-    yield ["real sets", *np.exp(np.mean(list(found.values()), axis=0))]
-    yield ["independent raters", *np.exp(honest)]
-    sources = {name.split("_")[0] for name in found}
-    rest = (np.mean([v for k, v in found.items() if not k.startswith(s)], 0) for s in sources)
-    chosen = [np.argmin(3 * others + honest) for others in rest]
-    yield ["times chosen, a source left out", *np.bincount(chosen, minlength=len(SHARES))]
+    groups = {"real sets": np.mean(list(found.values()), axis=0)}
+    groups |= {f"{n} independent raters": interval_scores(*Panel(raters=n).draw()) for n in (40, 5)}
+    rows = ([title, *(shown(*cell) for cell in cells)] for title, cells in groups.items())
+    print_table(["Interval score by shared error", *map(str, SHARES)], rows)
+    held = {}
+    for name in found:
+        rest = [cells for other, cells in found.items() if not other.startswith(name.split("_")[0])]
+        held[name] = np.mean(rest, axis=0)[:, 1].argmin()
+    cells = [found[name][best] for name, best in held.items()]
+    rows = [["prior", *(SHARES[best] for best in held.values()), ""]]
+    rows += [["score", *(shown(*cell) for cell in (*cells, np.mean(cells, axis=0)))]]
+    print_table(["Its source left out", *found, "mean"], rows)
 
 
 def simulated() -> Iterator[list[object]]:
@@ -190,9 +203,7 @@ def main() -> None:
         print_table(["Error against the mean's", *sets, "geometric mean without mos"], rows)
         grades = {name: real_set(Path(sys.argv[1]), name) for name in (MOS[0], *GRADED)}
         print_table(["Grades", *grades], [["score", *(graded(*data) for data in grades.values())]])
-        print_table(
-            ["Interval score by shared error", *map(str, SHARES)], shared_priors(sets | grades)
-        )
+        shared_priors(sets | grades)
     print_table(["Simulated", *METHODS, "coverage of auto"], simulated())
     sets["all raters 15 too high"] = replace(PANELS["unequal noise"], shift=15).draw()
     sets["60% reversed raters"] = Panel(reversed=0.6).draw()

@@ -29,10 +29,6 @@ SMALL = {"exponent": None, **verdicts.HONEST}
 _levels = parameters.Levels.of
 
 
-def difficulty_prior(ratings: float) -> dict[str, object]:
-    return {"items.DIFFICULTY_PRIOR": ratings, "parameters.DIFFICULTY_PRIOR": ratings}
-
-
 VARIANTS: dict[str, dict[str, object]] = {
     "The whole model": {},
     "No bias": {"raters._bias_variance": lambda *_: 1e-6},
@@ -43,14 +39,14 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No random or reversed sort": {"raters.SORT_SHARES": np.array([1, 1e-300, 1e-300])},
     "No timid raters": {"raters.SORT_SPREADS": np.full(3, 0.1)},
     "No noise of a rater's own": {"raters.NOISE_PRIOR": 1e5},
-    "No allowance for noise that a bias absorbs": {"raters._with_absorbed": lambda sums, *_: sums},
+    "No allowance for noise that a bias absorbs": {"raters._absorbed": lambda *_: 0},
     "No outliers": {"items.REACH": 1e9},
-    "No difficulty": difficulty_prior(1e9),
+    "No difficulty": {"parameters.DIFFICULTY_PRIOR": 1e9},
+    "No learning of how items differ in it": {"parameters.Levels.difficulty_prior": 5.0},
     "No copies": {"model.true_copies": lambda ratings: Copies.none(ratings.n_raters)},
     "No allowance for noise in the levels": {"model.disattenuated": lambda sums, _: sums},
     "No spread of a rater's own items": {"raters.BATCH_PRIOR": 1e9},
     "No recentring": {"raters._recentred": lambda lines, *_: lines.mean},
-    "No chance that the panel is off": {"raters._chance": lambda *_: np.zeros(2)},
     "No offset": {"parameters.Levels.of": lambda sums: _levels(sums._replace(residual=0))},
     "No prior on the items": {"parameters.Parameters.caution": 1e-6},
     "No lean of raters toward the middle": {"parameters.ALL_NOISE": 1e-9},
@@ -61,21 +57,20 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No lessons from gold": {"lessons._LEAST_GOLD": np.inf},
     "No allowance for picked gold": {"parameters.Parameters.withheld": lambda *_: 0},
     "No prior on a shared error": {"parameters.SHARED": 0},
+    "No more of it in small panels": {"parameters.PANEL": 0},
+    "All of it in any crowd": {"parameters.LEAST_SHARE": 1},
+    "None of it in a large, even crowd": {"parameters.LEAST_SHARE": 0},
     "No clipping for reliability": {"reliability.FAR": 1e9},
-    "No doubt in clarity": {"reliability.CLARITY_DOUBT": 0},
     "No allowance for narrow batches": {"reliability._breadth": lambda *_: 1},
     **{
         f"{name} times {factor}": {f"{module.__name__.split('.')[-1]}.{name}": factor * value}
         for module, names in (
-            (raters, ("BIAS_SPREAD", "GAIN_SPREAD", "NOISE_PRIOR", "BATCH_PRIOR")),
+            (raters, ("BIAS_SPREAD", "GAIN_SPREAD", "NOISE_PRIOR")),
             (items, ("REACH",)),
+            (parameters, ("DIFFICULTY_PRIOR", "HALF_UNEQUAL")),
         )
         for name in names
         for value in [getattr(module, name)]
-        for factor in (0.5, 2)
-    },
-    **{
-        f"DIFFICULTY_PRIOR times {factor}": difficulty_prior(factor * items.DIFFICULTY_PRIOR)
         for factor in (0.5, 2)
     },
 }

@@ -26,7 +26,7 @@ def test_the_e_step_matches_a_plain_version_with_repeats_copies_and_gold():
     (block,), witness = coded.blocks.parts, np.array([0, 1, 4, 3, 4, 5])
     votes = votes_of(block, locate(block), Frame(0.0, 1.0, 1.0, 0.0, (-np.inf, np.inf)), witness)
     habits = rng.uniform((-1, 0.5, 0.5), (1, 1.5, 2), (6, 3))
-    pooled, parts = items.pool(votes, habits, votes.median)
+    pooled, parts = items.pool(votes, habits, 20.0, votes.median)
     found = items.regress(votes, habits, pooled, parts, votes.gold, 2.0)
 
     expected, item, who = np.zeros((6, 8)), item_of(block), witness[block.rater]
@@ -39,8 +39,8 @@ def test_the_e_step_matches_a_plain_version_with_repeats_copies_and_gold():
     for n, i in enumerate(item):
         own, others = item == i, (item == i) & (who != who[n])
         level = np.average(says[own], weights=say[own])
-        hard = items.DIFFICULTY_PRIOR + say[own] @ (says[own] - level) ** 2
-        hard /= items.DIFFICULTY_PRIOR + max(vote[own].sum() - 1, 0)
+        squares, freedom = say[own] @ (says[own] - level) ** 2, max(vote[own].sum() - 1, 0)
+        hard = max((20 + squares) / (20 + freedom), squares / (8 + freedom))
         assert (pooled.level[i], pooled.difficulty[i]) == pytest.approx((level, hard))
         on_gold = 2.0 * hard * (block.gold[i] == 0.3)
         if precision := say[others].sum() + on_gold:
@@ -121,6 +121,22 @@ def test_on_a_coarse_scale_a_slip_is_an_outlier_and_a_neighbouring_grade_is_not(
     clean, spoilt = (rw.aggregate(rows, kind="numeric") for rows in (stars, slip))
     assert (clean.raters["outliers"].sum(), spoilt.raters["outliers"].sum()) == (0, 1)
     assert spoilt.items["label"][item] == pytest.approx(clean.items["label"][item], abs=0.1)
+
+
+def test_items_are_told_apart_by_difficulty_only_where_they_differ_in_it():
+    even, uneven = (
+        rw.aggregate(Panel(hard=hard).draw()[0]).items.select(width=pl.col("high") - pl.col("low"))
+        for hard in (0, 0.6)
+    )
+    assert even["width"].std() < 0.1 * even["width"].mean()
+    assert uneven["width"].std() > 0.15 * uneven["width"].mean()
+
+
+def test_a_campaign_takes_an_item_at_the_end_of_the_scale_for_easier():
+    ratings, truth = Panel().draw()
+    coded = rw.Ratings.read(ratings.with_columns(pl.col("label").clip(40)))
+    difficulty = rw.methods.RobustScale().fit(coded).posterior.online().difficulty
+    assert difficulty[truth < 20].max() < 0.4 * difficulty[truth > 70].min()
 
 
 def test_whole_panel_comes_closer_to_what_all_the_raters_said():

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import raterwise as rw
-from benchmarks.numeric import PANELS, Panel, scores
+from benchmarks.numeric import PANELS, Panel, disputes, scores
 from raterwise.kinds.numbers import parameters
 
 METHODS = ["mean", "median", "raykar", "robust-scale"]
@@ -77,13 +77,41 @@ def test_robust_scale_beats_the_mean_with_honest_intervals(panel, most, monkeypa
     assert 0.85 < covered < 0.985
 
 
-def test_without_gold_the_intervals_allow_for_a_shared_error_and_gold_can_rule_it_out():
-    assert 0.84 < np.mean([scores(*Panel(shared=5).draw(seed))[1] for seed in range(4)]) < 0.94
-    ratings, truth = Panel().draw()
-    blind, told = (estimates(ratings, gold=g)[100:] for g in (None, dict(enumerate(truth[:100]))))
+@pytest.mark.parametrize(
+    "panel",
+    [Panel(raters=5, shared=8), Panel(raters=3, each=3, shared=8), Panel(hard=0.6, shared=8)],
+    ids=["five judges", "three judges", "a crowd on items of unequal difficulty"],
+)
+def test_without_gold_the_intervals_allow_for_a_shared_error_near_the_raters_own(panel):
+    assert 0.84 < np.mean([scores(*panel.draw(seed))[1] for seed in range(4)]) < 0.96
+
+
+@pytest.mark.parametrize(("raters", "blind"), [(40, 1.35), (5, 2.1)])
+def test_independent_raters_pay_for_that_in_width_until_gold_rules_it_out(raters, blind):
+    ratings, truth = Panel(raters=raters).draw()
     noise_alone = 2 * 1.645 * 10 / np.sqrt(5)
-    assert np.ptp(blind, axis=1).mean() == pytest.approx(1.5 * noise_alone, rel=0.1)
-    assert np.ptp(told, axis=1).mean() == pytest.approx(noise_alone, rel=0.15)
+    for gold, times in (None, blind), (dict(enumerate(truth[:100])), 1):
+        width = np.ptp(estimates(ratings, gold=gold)[100:], axis=1).mean()
+        assert width == pytest.approx(times * noise_alone, rel=0.15)
+
+
+def test_rare_slips_among_exact_counts_are_no_sign_of_a_shared_error():
+    rows = [(i, j, 7.0 * i + 10 * (i % 50 == j)) for i in range(500) for j in range(3)]
+    assert np.median(np.ptp(estimates(table(rows)), axis=1)) < 10
+
+
+def test_gold_from_the_disputes_does_not_vouch_for_the_calm_items():
+    """The raters scatter on one fifth of the items, and share an error on the others."""
+    rng, hard = np.random.default_rng(0), np.arange(300)[:, None] < 60
+    truth = rng.normal(50, 20, (300, 1))
+    said = rng.normal(truth + ~hard * rng.normal(0, 5, truth.shape), 5 + 10 * hard, (300, 20))
+    ratings = table([(*at, x) for at, x in np.ndenumerate(said)])
+    assert scores(ratings, truth.ravel(), gold=disputes(ratings, 30))[1] > 0.85
+
+
+def test_three_gold_cost_little_where_the_crowd_is_right_on_average():
+    draws = [Panel(100, 13, 13, shared=4).draw(seed) for seed in range(30)]
+    assert np.mean([scores(*drawn, gold=range(3))[0] for drawn in draws]) < 1.08
 
 
 def test_one_rating_per_item_is_kept_and_not_certain():

@@ -1,4 +1,4 @@
-"""What gold shows of the errors that all raters share."""
+"""The error that all raters share: what is expected of it, and what gold shows."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,9 @@ import numpy as np
 
 from raterwise.engine.blocks import Floats
 
-_RUNGS = np.append(0, 8.0 ** np.arange(-1, 12))
+SHARED_PRIOR = 5.0
+"""The shared error that is expected without gold counts as much as this many gold items."""
+_RUNGS = np.append(0, 4.0 ** np.arange(-1, 18))
 
 
 class GoldSums(NamedTuple):
@@ -24,18 +26,14 @@ class GoldSums(NamedTuple):
 class Correction(NamedTuple):
     """A line from the crowd's scale to the truth."""
 
-    shift: float
-    slope: float
-    covariance: Floats
+    shift: float = 0.0
+    slope: float = 1.0
+    covariance: Floats = np.zeros((2, 2))
     """Of the shift and the slope."""
-    scatter: float
-    """The variance around the line that the raters' own noise does not explain."""
+    scatter: float = 0.0
+    """The variance of the gold around the line that the raters' own noise does not explain."""
     picked: float = 0.0
     """How far the gold was picked from the disputes: the `excess` of its sums."""
-
-    @classmethod
-    def none(cls, chance: Floats) -> "Correction":
-        return cls(0.0, 1.0, np.diag(chance), 0.0)
 
     def __call__(self, level: Floats | float) -> Floats:
         return np.asarray(self.shift + self.slope * level)
@@ -46,36 +44,40 @@ class Correction(NamedTuple):
         return shift + level * (2 * both + level * slope)
 
 
-def fit_correction(sums: GoldSums, chance: Floats, size: float) -> Correction:
-    """Regress y on x, leaving y = x unless the gold shows otherwise.
+def averaged(
+    gram: Floats, pull: Floats, squares: float, freedom: float, spreads: Floats, odds: Floats
+) -> tuple[Floats, Floats, float]:
+    """A regression's coefficients, their covariance, and the squares left, from XᵀX, Xᵀy and yᵀy.
 
-    The shift and the slope have the variances that `chance` gives. On top of that, at even odds,
-    the shift, the slope and the scatter each have either no further variance or one of any
-    magnitude up to about `size`, the variance of the items. All are averaged by their evidence.
+    Each row of `spreads` is a normal prior: its standard deviations, over that of the errors. They
+    are averaged by their evidence. In their units, the matrix to invert is at least 1.
     """
-    count, moments, noise = sums.items, sums.products, sums.noise / sums.items
-    rungs = noise * _RUNGS
-    odds = 1 / (1 + rungs / size)
-    odds[0] = odds[1:].sum()
-    shift, slope, scatter = np.indices(3 * [len(rungs)]).reshape(3, -1)
-    prior = chance + np.column_stack([rungs[shift], rungs[slope] / size])
-    variance = noise + rungs[scatter]
-
-    # In units of the prior's standard deviations, where the matrix to invert is at least 1.
-    scale = np.sqrt(prior / variance[:, None])
-    values, vectors = np.linalg.eigh(scale[:, :, None] * moments[:2, :2] * scale[:, None, :])
+    values, vectors = np.linalg.eigh(spreads[:, :, None] * gram * spreads[:, None, :])
     values = 1 + values.clip(0)
-    root = scale[:, :, None] * vectors / np.sqrt(values)[:, None, :]
+    root = spreads[:, :, None] * vectors / np.sqrt(values)[:, None, :]
     inverse = root @ root.transpose(0, 2, 1)
-    means = inverse @ moments[:2, 2]
-    misfit = (moments[2, 2] - means @ moments[:2, 2]).clip(0) / variance
-    fit = np.log(odds[shift] * odds[slope] * odds[scatter])
-    fit -= (count * np.log(variance) + np.log(values).sum(axis=1) + misfit) / 2
+    means = inverse @ pull
+    left = (squares - means @ pull).clip(1e-15 * squares)
+    fit = np.log(odds) - (freedom * np.log(left) + np.log(values).sum(axis=1)) / 2
     weight = np.exp(fit - fit.max())
     weight /= weight.sum()
+    within = np.tensordot(weight * left / freedom, inverse, 1)
+    return weight @ means, within + np.cov(means.T, aweights=weight, bias=True), weight @ left
 
-    mean = weight @ means
-    within = np.tensordot(weight * variance, inverse, 1)
-    between = np.cov(means.T, aweights=weight, bias=True)
-    between_rungs = (variance * (misfit + 2) / (count + 2) - noise).clip(0) * (scatter > 0)
-    return Correction(mean[0], 1 + mean[1], within + between, weight @ between_rungs, sums.excess)
+
+def fit_correction(sums: GoldSums, expected: float, size: float) -> Correction:
+    """Regress y on x, leaving y = x unless the gold shows otherwise.
+
+    The variance around the line is scaled inverse χ², around the noise plus the `expected` shared
+    error. At even odds, the shift and the slope each have either no variance or any multiple of
+    that one, up to about `size`, the variance of the items.
+    """
+    usual, freedom = sums.noise / sums.items + expected, sums.items + SHARED_PRIOR
+    odds = 1 / (1 + _RUNGS * usual / size)
+    odds[0] = odds[1:].sum()
+    rungs = np.indices(2 * [len(_RUNGS)]).reshape(2, -1).T
+    priors = np.sqrt(_RUNGS[rungs] / [1, size]), odds[rungs].prod(axis=1)
+    gram, pull, squares = sums.products[:2, :2], sums.products[:2, 2], sums.products[2, 2]
+    mean, covariance, left = averaged(gram, pull, squares + SHARED_PRIOR * usual, freedom, *priors)
+    scatter = max(left - SHARED_PRIOR * usual - sums.noise, 0) / freedom
+    return Correction(mean[0], 1 + mean[1], covariance, scatter, max(sums.excess, 0))

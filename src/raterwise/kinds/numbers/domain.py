@@ -9,12 +9,11 @@ import numpy as np
 import polars as pl
 
 from raterwise.engine.blocks import Array, Floats, Ints
-from raterwise.engine.compiled import kernel
 from raterwise.errors import InputError, examples
+from raterwise.intervals import Z90
 from raterwise.kinds.base import Kind
 from raterwise.kinds.domain import Domain
 from raterwise.kinds.numbers.kind import Numbers
-from raterwise.kinds.numbers.online import variances
 
 
 class AbsoluteError:
@@ -40,7 +39,7 @@ class AbsoluteError:
         from scipy.special import erf
 
         gap = np.abs(estimates[:, 0] - best[:, 0])
-        spread = np.sqrt(2 * np.fmax(variances(best), 1e-200))
+        spread = np.sqrt(2) * np.fmax((best[:, 2] - best[:, 1]) / (2 * Z90), 1e-100)
         z = gap / spread
         return float((gap * erf(z) + spread * np.exp(-(z**2)) / np.sqrt(np.pi)).mean())
 
@@ -109,15 +108,6 @@ class Scale(Domain):
 
     def closeness(self, start: Ints, values: Floats, gold: Floats) -> Floats:
         """1 − |answer − gold, or else the mean| / the width of the scale."""
-        return _closeness(start, values, gold, self.high - self.low)
-
-
-@kernel
-def _closeness(start: Ints, values: Floats, gold: Floats, width: float) -> Floats:
-    near = np.empty(len(values))
-    for i in range(len(gold)):
-        own = values[start[i] : start[i + 1]]
-        centre = sum(own) / len(own) if np.isnan(gold[i]) else gold[i]
-        for n in range(start[i], start[i + 1]):
-            near[n] = 1 - abs(values[n] - centre) / width
-    return near
+        size = start[1:] - start[:-1]
+        centre = np.where(np.isnan(gold), np.add.reduceat(values, start[:-1]) / size, gold)
+        return 1 - np.abs(values - centre.repeat(size)) / (self.high - self.low)

@@ -28,8 +28,12 @@ class Frame(NamedTuple):
     """The variance of the error that a coarse scale hides where raters agree exactly, in units."""
     ends: tuple[float, float]
     """Those of the scale, in the user's units, or infinite where it does not show one."""
+    disputed: float = 0.0
+    """The share of the items with several ratings on which those differ."""
     varies: bool = True
     """If all values are the same, nothing shows how large an error could be."""
+    panel: float = np.inf
+    """The number of witnesses, counted as if they shared the work evenly."""
 
     def distance(self, a: Floats, b: Floats) -> Floats:
         """The squared gap, up to about the variance of the items."""
@@ -112,7 +116,8 @@ def frame_of(ratings: Ratings, located: PerBlock, least_unit: float) -> Frame:
         origin += unit * first / weight
     low = low if at_low @ (lows == low) >= pile else -np.inf
     high = high if at_high @ (highs == high) >= pile else np.inf
-    return Frame(origin, unit, second / weight, rounding, (low, high), varies)
+    disputed = gaps.disputed / max(gaps.shared, 1)
+    return Frame(origin, unit, second / weight, rounding, (low, high), disputed, varies)
 
 
 def with_voices(block: Block, votes: Votes, witness: Ints) -> Votes:

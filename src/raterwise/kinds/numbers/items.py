@@ -11,8 +11,8 @@ from raterwise.kinds.numbers.frame import Votes
 
 REACH = 4.5
 """A rating this many standard deviations from its item counts half, and soon after not at all."""
-DIFFICULTY_PRIOR = 5.0
-"""An item is taken to be as hard as the usual one, with the weight of this many ratings."""
+_SWAY = 8.0
+"""However wild an item is, it adds no more than this to the squares that are expected of it."""
 _TINY = 1e-12
 
 
@@ -23,8 +23,10 @@ class Pooled(NamedTuple):
     precision: Floats
     """Of the level, at a difficulty of 1."""
     difficulty: Floats
-    trusted: Floats
-    """The number of its votes that are not outliers."""
+    squares: Floats
+    """Of its ratings' errors, each over its rater's variance."""
+    freedom: Floats
+    """The number of its votes that are not outliers, less one."""
     residual: Floats
     """The plain sum of their errors."""
 
@@ -63,7 +65,9 @@ class Regression(NamedTuple):
 
 
 @kernel
-def _pool(votes: Votes, habits: Floats, centre: Floats, out: Pooled, parts: Parts) -> None:
+def _pool(
+    votes: Votes, habits: Floats, prior: float, centre: Floats, out: Pooled, parts: Parts
+) -> None:
     """Unsigned indices spare numba's test for negative ones."""
     start, rater, value, weight, voice, _, _, spread = votes
     trusts, precisions, pulls = parts
@@ -89,18 +93,19 @@ def _pool(votes: Votes, habits: Floats, centre: Floats, out: Pooled, parts: Part
             gains += vote * gain
         step = pull / precision
         squares, freedom = max(squares - pull * step, 0.0), max(trusted - 1, 0.0)
-        out.level[i], out.precision[i], out.trusted[i] = level + step, precision, trusted
-        out.difficulty[i] = (DIFFICULTY_PRIOR + squares) / (DIFFICULTY_PRIOR + freedom)
-        out.residual[i] = misses - gains * step
+        out.level[i], out.precision[i], out.freedom[i] = level + step, precision, freedom
+        out.difficulty[i] = max((prior + squares) / (prior + freedom), squares / (_SWAY + freedom))
+        out.squares[i], out.residual[i] = squares, misses - gains * step
 
 
-def pool(votes: Votes, habits: Floats, centre: Floats) -> tuple[Pooled, Parts]:
+def pool(votes: Votes, habits: Floats, prior: float, centre: Floats) -> tuple[Pooled, Parts]:
     """`habits` has a row for each rater: bias, gain, and 1 over the variance.
 
+    An item is as hard as the usual one, with the weight of `prior` ratings.
     Outliers are judged from `centre`, the last estimate of each item.
     """
-    pooled, parts = Pooled(*np.empty((5, len(centre)))), Parts(*np.empty((3, len(votes.rater))))
-    _pool(votes, habits, centre, pooled, parts)
+    pooled, parts = Pooled(*np.empty((6, len(centre)))), Parts(*np.empty((3, len(votes.rater))))
+    _pool(votes, habits, prior, centre, pooled, parts)
     return pooled, parts
 
 
@@ -116,7 +121,8 @@ def _regress(
 ) -> None:
     for i in range(len(known)):
         precision, ease = pooled.precision[i], 1 / pooled.difficulty[i]
-        pull, least = precision * pooled.level[i], 1e-9 * precision + 2 * _TINY * pooled.trusted[i]
+        pull = precision * pooled.level[i]
+        least = 1e-9 * precision + 2 * _TINY * (pooled.freedom[i] + 1)
         if sure > 0 and not np.isnan(known[i]):
             precision, pull = precision + sure / ease, pull + sure / ease * known[i]
         for n in range(u(votes.start[i]), u(votes.start[i + 1])):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raterwise.engine.blocks import Floats, Ints, bin_sums
+from raterwise.kinds.numbers.correction import averaged
 from raterwise.kinds.numbers.frame import Votes
 
 _MOST_RATERS, _LEAST_GOLD = 40, 5
@@ -46,16 +47,7 @@ class Lessons(NamedTuple):
         squares, pull, gram = rest[0, 0], rest[0, 1:], rest[1:, 1:]
         if not size or squares <= 1e-9 * products[2, 2]:
             return self
-        spread = np.vstack([np.outer(SPREADS, np.ones(size)), ONE_SPREAD * np.eye(size)])
-        scale = spread[:, :, None] * spread[:, None, :] * (count - 2) / squares
-        precision = np.eye(size) + scale * gram
-        inverse = scale * np.linalg.inv(precision)
-        means = inverse @ pull
-        left = (squares - means @ pull).clip(1e-9 * squares)
-        fit = np.log(np.append(ODDS[:-1], np.full(size, ODDS[-1] / size)))
-        fit -= (np.linalg.slogdet(precision)[1] + (count - 2) * np.log(left)) / 2
-        weight = np.exp(fit - fit.max())
-        weight /= weight.sum()
-        within = np.tensordot(weight * left / (count - 2), inverse, 1)
-        between = np.cov(means.T, aweights=weight, bias=True)
-        return Lessons(self.raters, weight @ means, within + between)
+        spreads = np.vstack([np.outer(SPREADS, np.ones(size)), ONE_SPREAD * np.eye(size)])
+        odds = np.append(ODDS[:-1], np.full(size, ODDS[-1] / size))
+        spreads *= np.sqrt((count - 2) / squares)
+        return Lessons(self.raters, *averaged(gram, pull, squares, count - 2, spreads, odds)[:2])

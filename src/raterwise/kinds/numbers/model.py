@@ -7,12 +7,12 @@ import numpy as np
 
 from raterwise.analysis.copies import Copies, find_copies
 from raterwise.data.ratings import Ratings, has_gold, item_of
-from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, Local, add
+from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, Local, add, dot
 from raterwise.kinds.numbers import memory
 from raterwise.kinds.numbers.copies import true_copies
 from raterwise.kinds.numbers.correction import Correction, GoldSums, fit_correction
 from raterwise.kinds.numbers.frame import Frame, Votes, frame_of, locate, votes_of
-from raterwise.kinds.numbers.items import Regression, pool, regress
+from raterwise.kinds.numbers.items import Regression, regress
 from raterwise.kinds.numbers.lessons import Lessons
 from raterwise.kinds.numbers.parameters import Levels, LevelSums, Parameters, rows
 from raterwise.kinds.numbers.posterior import NumberPosterior
@@ -33,8 +33,8 @@ class RobustScale(Iterative):
         truthᵢ = shift + slope·tᵢ + an error that all raters share.
 
     Bias b, gain g and noise σ are the rater's own, and the difficulty d is the item's. The priors
-    are b ~ N(0, ·), g ~ N(1, 0 or −1, ·), scaled inverse χ² for σ² and d, and Student's t for t.
-    Only gold moves the second line from truth = t, and adds its `Lessons` to t.
+    are b ~ N(0, ·), g ~ N(1, 0 or −1, ·), scaled inverse χ² for σ² and d, and Student's t for t and
+    for the shared error. Only gold moves the second line from truth = t, and adds its `Lessons`.
 
     The E step weighs each rating by g²/σ², and foretells it from the item's other witnesses. The M
     step regresses each rater on those forecasts, so nobody vouches for themselves or their copies.
@@ -54,6 +54,8 @@ class RobustScale(Iterative):
             copies = find_copies(ratings, frame.distance)
             copies = true_copies(ratings) if copies.likely else copies
         votes = blocks.map(votes_of, located, frame, copies.witness)
+        work = 1.0 * ratings.per_rater[copies.source < 0]
+        frame = frame._replace(panel=work.sum() ** 2 / dot(work, work))
         past = memory.remembered(moments, frame)
         if moments.any():
             alone = self._em(ratings, frame, votes, memory.remembered(blank, frame))
@@ -83,8 +85,7 @@ class RobustScale(Iterative):
             return old._replace(raters=raters, levels=levels), moved
 
         raters, levels = Raters.unknown(ratings.n_raters), Levels(0.0, frame.variance + 1)
-        line = Correction.none(raters.chance)
-        fitted = Parameters(frame, ratings.n_items, ratings.n_gold, raters, levels, line)
+        fitted = Parameters(frame, ratings.n_items, ratings.n_gold, raters, levels)
         centres: Local | None = Deferred(_medians, (votes,))
         iterations = 0
         for stage in range(STAGES_WITH_GOLD if ratings.n_gold else 1):
@@ -112,7 +113,7 @@ def _e_step(
     _block: Block, fitted: Parameters, votes: Votes, with_gold: bool, centre: Floats
 ) -> tuple[_Sums, Floats]:
     habits, line = fitted.raters.habits, fitted.to_truth
-    pooled, parts = pool(votes, habits, centre)
+    pooled, parts = fitted.pool(votes, centre)
     sure = with_gold * line.slope**2 / (line.scatter + 1e-3 * fitted.raters.typical)
     by_rater = regress(votes, habits, pooled, parts, (votes.gold - line.shift) / line.slope, sure)
     return _Sums(by_rater, fitted.levels.sums(pooled)), pooled.level.copy()
@@ -131,8 +132,8 @@ def _linked(groups: Ints, met_gold: Bools) -> Ints:
 def _gold_sums(block: Block, votes: Votes, centre: Floats, fitted: Parameters) -> GoldSums:
     known = has_gold(block)
     found = fitted.estimate(votes, centre)
-    level, variance, _, scale, dispute, table = (part[known] for part in found)
-    level = level + fitted.levels.offset
+    level, variance, _, difficulty, dispute, table = (part[known] for part in found)
+    level, scale = level + fitted.levels.offset, np.sqrt((1 + difficulty) / 2)
     terms = np.vstack([np.ones(len(level)), level, votes.gold[known] - level, table.T]) / scale
     excess = dispute.sum() / fitted.n_gold - found.dispute.sum() / fitted.n_items
     return GoldSums(len(level), terms @ terms.T, (variance / scale**2).sum(), excess)
@@ -142,11 +143,11 @@ def _corrected(
     ratings: Ratings, votes: Local, centres: Local | None, fitted: Parameters
 ) -> Parameters:
     """With the line from the crowd's scale to the truth."""
-    line = Correction.none(fitted.raters.chance)
+    line = Correction()
     if ratings.n_gold:
         sums = ratings.blocks.sum(_gold_sums, votes, centres, fitted)
         if len(fitted.lessons.raters):
             fitted = fitted._replace(lessons=fitted.lessons.learnt(sums.products, sums.items))
             sums = ratings.blocks.sum(_gold_sums, votes, centres, fitted)
-        line = fit_correction(sums, fitted.raters.chance, fitted.frame.variance + 1)
+        line = fit_correction(sums, fitted.unseen, fitted.frame.variance + 1)
     return fitted._replace(to_truth=line._replace(shift=float(line(fitted.levels.offset))))

@@ -15,18 +15,13 @@ from raterwise.intervals import Z90
 _VALUE, _VARIANCE, _DIFFICULTY = range(3)
 _TINY = 1e-150
 _BIAS_AS_NOISE = 2.0
-"""A squared bias counts as this much noise: it is never quite corrected, and moves every item."""
+"""No bias is quite corrected. One of the usual noise's size adds this many variances."""
 
 
 @kernel
 def expected_gain(variance: Floats, noise: Floats | float) -> Floats:
     """The expected fall in squared error from one answer. `noise` is (noise / gain)²."""
     return variance * (variance / (variance + noise + 1e-300))
-
-
-def variances(estimates: Floats) -> Floats:
-    """From a method's rows of value and 90% interval."""
-    return ((estimates[:, 2] - estimates[:, 1]) / (2 * Z90)) ** 2
 
 
 class OnlineNumbers(NamedTuple):
@@ -40,8 +35,8 @@ class OnlineNumbers(NamedTuple):
     slope: Floats
     noise: Floats
     witness: Ints
-    shared: float = 0.0
-    """The part of the usual item's variance that no further rating takes away."""
+    difficulty: Floats = np.zeros(0)
+    """Of each item that the fit saw."""
 
     @classmethod
     def of(
@@ -49,17 +44,13 @@ class OnlineNumbers(NamedTuple):
     ) -> Self:
         """From the items' mean and standard deviation, and each rater's line and noise."""
         prior, offset = np.array([level, max(spread**2, _TINY), 1.0]), bias + level * (1 - gain)
-        variance = noise**2 + _BIAS_AS_NOISE * bias**2
+        variance = noise**2 * (1 + _BIAS_AS_NOISE * bias**2 / (np.mean(noise**2) + _TINY))
         return cls(prior, offset, gain, variance.clip(_TINY), witness)
 
     def beliefs(self, estimates: Floats, item: Ints, rater: Ints) -> Floats:
-        """The difficulty is how much wider the fit's interval is than these raters' usually is."""
-        variance = np.nan_to_num(variances(estimates), nan=self.prior[_VARIANCE]).clip(_TINY)
-        precision = (
-            np.bincount(item, (self.slope**2 / self.noise)[rater]) + 1 / self.prior[_VARIANCE]
-        )
-        difficulty = variance / (1 / precision + self.shared)
-        return np.column_stack([estimates[:, 0], difficulty / precision, difficulty])
+        precision = np.bincount(item, (self.slope**2 / self.noise)[rater]) / self.difficulty
+        variance = 1 / (precision + 1 / self.prior[_VARIANCE])
+        return np.column_stack([estimates[:, 0], variance, self.difficulty])
 
     def observe(self, beliefs: Floats, answers: Array) -> Floats:
         return _observe(self.offset, self.slope, self.noise, self.prior, beliefs, answers)

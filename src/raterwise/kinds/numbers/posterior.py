@@ -9,9 +9,10 @@ from raterwise.analysis.copies import Copies
 from raterwise.analysis.verdicts import verdicts
 from raterwise.data.ratings import History, Ratings
 from raterwise.engine.blocks import Block, Deferred, Floats, Ints, Local, add
+from raterwise.intervals import Z90
 from raterwise.kinds.numbers import memory
 from raterwise.kinds.numbers.frame import Votes, with_voices
-from raterwise.kinds.numbers.items import Regression, pool
+from raterwise.kinds.numbers.items import Regression
 from raterwise.kinds.numbers.online import OnlineNumbers, expected_gain
 from raterwise.kinds.numbers.parameters import Parameters
 from raterwise.kinds.numbers.reliability import Correlations, Products, correlations, products
@@ -19,8 +20,16 @@ from raterwise.methods.base import Columns, Posterior
 
 
 def _outliers(_block: Block, votes: Votes, centre: Floats, fitted: Parameters) -> Ints:
-    _, parts = pool(votes, fitted.raters.habits, centre)
+    _, parts = fitted.pool(votes, centre)
     return np.bincount(votes.rater[parts.trust < 0.5], minlength=len(fitted.raters.bias))
+
+
+def _difficulty(_block: Block, votes: Votes, centre: Floats, fitted: Parameters) -> Floats:
+    """Near an end of the scale, a rating has room to err in one direction alone."""
+    found, frame = fitted.estimate(votes, centre), fitted.frame
+    value, (low, high) = frame.origin + frame.unit * found.level, frame.ends
+    room = np.minimum(value - low, high - value) / (frame.unit * Z90 * np.sqrt(fitted.noise))
+    return found.difficulty * (1 + room.clip(0, 1)) ** 2 / 4
 
 
 def _gain(_block: Block, votes: Votes, centre: Floats, fitted: Parameters, noise: float) -> Floats:
@@ -77,8 +86,8 @@ class NumberPosterior(Posterior):
     def _correlations(self) -> Correlations | None:
         votes = Deferred(with_voices, (self.votes, self.copies.circle))
         sums = self.ratings.blocks.sum(products, votes, self.centres, self.fitted)
-        sums = add(sums, Products.of_history(self.past))
-        return correlations(sums, self.fitted.to_truth.scatter, self.ratings.n_items)
+        sums, line = add(sums, Products.of_history(self.past)), self.fitted.to_truth
+        return correlations(sums, line.scatter / (1 + line.picked))
 
     def raters(self) -> Columns:
         own = {name: self.columns[name] for name in ("bias", "noise")}
@@ -95,11 +104,15 @@ class NumberPosterior(Posterior):
         rows = memory.to_remember(self.evidence, fitted.raters.gain, fitted.frame, fitted.to_truth)
         return History.of_moments(rows)
 
-    def online(self) -> OnlineNumbers:
+    def lines(self) -> OnlineNumbers:
+        """The raters, and nothing about any one item."""
         fitted, lines = self.fitted, (self.rater_bias, self.rater_gain, self.rater_noise)
         spread = fitted.frame.unit * abs(fitted.to_truth.slope) * np.sqrt(fitted.levels.variance)
-        online = OnlineNumbers.of(self.level, spread, *lines, self.copies.witness)
-        return online._replace(shared=fitted.frame.unit**2 * fitted.unseen)
+        return OnlineNumbers.of(self.level, spread, *lines, self.copies.witness)
+
+    def online(self) -> OnlineNumbers:
+        by_item = Deferred(_difficulty, (self.votes, self.centres, self.fitted))
+        return self.lines()._replace(difficulty=np.concatenate(self.ratings.blocks.gather(by_item)))
 
     def notes(self) -> tuple[str, ...]:
         fitted, notes = self.fitted, []

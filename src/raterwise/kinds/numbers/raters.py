@@ -39,14 +39,12 @@ class Raters(NamedTuple):
     squares: float
     freedom: float
     """The squared errors of all raters together, and their degrees of freedom."""
-    chance: Floats
-    """The variances of the average bias and gain: a small panel may be off as a whole."""
 
     @classmethod
     def unknown(cls, size: int) -> "Raters":
         bias, gain, variance = np.repeat([[0.0], [1.0], [0.5]], size, axis=1)
         habits = np.column_stack([bias, gain, 1 / variance])
-        return cls(bias, gain, variance, habits, 0.5, 0.0, 0.0, np.zeros(2))
+        return cls(bias, gain, variance, habits, 0.5, 0.0, 0.0)
 
 
 class _Lines(NamedTuple):
@@ -68,20 +66,19 @@ def disattenuated(sums: Regression, spread: float) -> Regression:
     return sums._replace(tt=tt + clarity**2 * (sums.tt - tt), tx=tx + clarity * (sums.tx - tx))
 
 
-def _with_absorbed(sums: Regression, variance: Floats, among: float) -> Regression:
-    """The squares, with the noise that a fitted bias takes out of them put back."""
-    learnt = sums.weight / (sums.weight + variance / among)
-    return sums._replace(squares=sums.squares + learnt * variance)
+def _absorbed(sums: Regression, variance: Floats, among: float) -> Floats:
+    """The noise that a fitted bias takes out of the squares."""
+    return variance * sums.weight / (sums.weight + variance / among)
 
 
-def _variances(sums: Regression, typical: float) -> tuple[Floats, float]:
+def _variances(sums: Regression, absorbed: Floats, typical: float) -> tuple[Floats, float]:
     """Each rater's variance, after a step of `typical` toward the geometric mean of them all."""
-    weight = sums.freedom + NOISE_PRIOR
-    ratios = np.log((sums.squares / typical + NOISE_PRIOR) / weight)
+    squares, weight = sums.squares + absorbed, sums.freedom + NOISE_PRIOR
+    ratios = np.log((squares / typical + NOISE_PRIOR) / weight)
     step = np.clip(ratios.sum() / ((sums.freedom / weight).sum() + 1e-6), -2, 2)
     least = 0.5 / (1 + sums.freedom.sum()) ** 2  # A few agreements do not prove perfection.
     typical = max(typical * np.exp(step), least)
-    return (sums.squares + NOISE_PRIOR * typical) / weight, typical
+    return (squares + NOISE_PRIOR * typical) / weight, typical
 
 
 def _bias_variance(sums: Regression, variance: Floats, gain: Floats) -> float:
@@ -131,19 +128,12 @@ def _recentred(lines: _Lines, prior: _Lines, side: Floats, groups: Ints) -> Floa
     return lines.mean + learnt * lines.mean[1] * [shift, stretch.clip(-0.3, 0.3)]
 
 
-def _chance(lines: _Lines, among: float, side: Floats) -> Floats:
-    """The variance of the mean line of those who follow the scale, as a sample of raters."""
-    say = side.clip(0) * (1 - lines.variance[0] / among).clip(0)
-    panel = max(say.sum(), 2.0)
-    return ((lines.mean - [[0], [1]]) ** 2 + lines.variance) @ say / (panel * (panel - 1))
-
-
 def m_step(
     old: Raters, sums: Regression, past: Regression, groups: Ints, spread: float
 ) -> tuple[Raters, float]:
     """New parameters, and how far they moved. `sums` are of this batch and the `past` together."""
     among = _bias_variance(sums, old.variance, old.gain)
-    variance, typical = _variances(_with_absorbed(sums, old.variance, among), old.typical)
+    variance, typical = _variances(sums, _absorbed(sums, old.variance, among), old.typical)
     side = _sides(sums, variance, among)
     lines, prior = _lines(sums, variance, among, side), _lines(past, variance, among, side)
     step = _DAMPING * (_recentred(lines, prior, side, groups) - [old.bias, old.gain])
@@ -152,5 +142,5 @@ def m_step(
     moved = np.sqrt(lever @ step**2 / variance)
     moved += np.abs(np.log(variance / typical * old.typical / old.variance)) / 2
     (bias, gain), totals = lines.mean, (sums.squares.sum(), sums.freedom.sum())
-    new = Raters(bias, gain, variance, habits, typical, *totals, _chance(lines, among, side))
+    new = Raters(bias, gain, variance, habits, typical, *totals)
     return new, np.average(moved, weights=sums.freedom + 1e-9)

@@ -20,8 +20,6 @@ from raterwise.kinds.numbers.parameters import Parameters
 _TINY = 1e-12
 FAR = 6.0
 """Values are kept within this many standard deviations, so that no slip outweighs the rest."""
-CLARITY_DOUBT = 3.0
-"""The share of the truth that t misses is known to this many times itself, over √items."""
 
 
 class Products(NamedTuple):
@@ -47,13 +45,15 @@ class Products(NamedTuple):
 
 
 def products(block: Block, votes: Votes, centre: Floats, fitted: Parameters) -> Products:
-    levels, to_truth = fitted.levels, fitted.to_truth
-    level, doubt, checked = fitted.held_out(votes, centre)
-    gold = votes.gold[item_of(block)]
-    known, reach = (
-        ~np.isnan(gold),
-        FAR * np.sqrt(levels.variance + levels.difficulty * fitted.raters.typical),
-    )
+    levels, to_truth, (pooled, parts) = fitted.levels, fitted.to_truth, fitted.pool(votes, centre)
+    item, prior = item_of(block), levels.difficulty / levels.variance
+    precision = (pooled.precision + prior)[item] - parts.precision[votes.voice]
+    pull = (pooled.precision * pooled.level + prior * levels.mean)[item] - parts.pull[votes.voice]
+    level, doubt = pull / precision, levels.difficulty / precision
+    if len(fitted.lessons.raters):
+        level += (fitted.residuals(votes, pooled, parts) @ fitted.lessons.mean)[item]
+    gold, checked = votes.gold[item], (np.add.reduceat(votes.weight, votes.start[:-1]) > 1.5)[item]
+    known, reach = ~np.isnan(gold), FAR * np.sqrt(levels.variance + fitted.noise)
     t = np.where(known, gold, to_truth(level.clip(levels.mean - reach, levels.mean + reach)))
     usual = (fitted.raters.bias + fitted.raters.gain * levels.mean)[block.rater]
     x = votes.value.clip(usual - reach, usual + reach)
@@ -89,7 +89,7 @@ def _breadth(seen: Floats, blur: Floats) -> Floats:
     return ((seen - blur) / (1 - blur)).clip(0, 1)
 
 
-def correlations(sums: Products, scatter: float, n_items: int) -> Correlations | None:
+def correlations(sums: Products, scatter: float) -> Correlations | None:
     """None if the items do not differ. `scatter` is the variance of the error that all share."""
     n, each, total = sums.number, 1 / (sums.number + _TINY), sums.number.sum() + _TINY
     between = sums.tt.sum() / total - (sums.t.sum() / total) ** 2
@@ -103,7 +103,6 @@ def correlations(sums: Products, scatter: float, n_items: int) -> Correlations |
     residual = np.maximum(xx - slope * tx, 0) / np.maximum(n - 2, 1)
     raw = slope * np.sqrt(variance / (slope**2 * spread + residual + _TINY))
     breadth = _breadth(tt / (np.maximum(n - 1, 1) * spread), 1 - spread / variance)
-    skill = np.minimum(np.abs(raw), 1)
     trials = (n - 3).clip(0) * breadth * np.minimum(spread / between, 1)
     return Correlations(
         raw=raw,
@@ -111,7 +110,7 @@ def correlations(sums: Products, scatter: float, n_items: int) -> Correlations |
         ratings=n,
         clarity=np.sqrt(between / variance),
         overstated=(1 - sums.known * each) * (1 - np.sqrt(variance / (variance + scatter))),
-        doubt=CLARITY_DOUBT * skill * (1 - between / variance) / np.sqrt(n_items),
+        doubt=0 * n,
         favoured=(xx < 1e-12 * (n + sums.xx)).astype(float),
         called_for=tt / variance / 2,
     )

@@ -37,9 +37,9 @@ class WholePanel(RobustScale):
     def fit(self, ratings: Ratings, seed: int = 0, copies: Copies | None = None) -> Fit:
         fit = super().fit(ratings, seed, copies)
         assert isinstance(fit.posterior, NumberPosterior)
-        panel, rated = fit.posterior.online(), ratings.per_rater > 0
-        say = rated / (panel.noise + fit.posterior.rater_bias**2)
-        noise = float(np.median(panel.noise[rated]))
+        panel, rated = fit.posterior.lines(), ratings.per_rater > 0
+        error = fit.posterior.rater_noise**2 + fit.posterior.rater_bias**2 + 1e-300
+        say, noise = rated / error, float(np.median(error[rated]))
         taste = 0.0 if ratings.n_gold else noise / (noise + panel.error(panel.prior[None])[0])
         note = (
             f"Each label is {taste:.0%} what the whole panel would have said, and {1 - taste:.0%} "
