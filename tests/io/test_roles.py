@@ -318,3 +318,11 @@ def test_items_that_have_the_same_text_are_not_merged():
     with pytest.raises(InputError, match="--item"):
         read(table)
     assert read(table, ReadOptions(item="ticket")).rows["item"].n_unique() == 30
+
+
+@pytest.mark.parametrize("row", [1, 599])
+def test_one_row_that_differs_is_found_wherever_it_lies(row):
+    table = crossed(item=range(200), rater=RATERS).with_columns(text=pl.format("Text {}", "item"))
+    assert read(table).roles["text"] == "about the item"
+    table[row, "text"] = "Another"
+    assert read(table).roles["text"] == "about the rating"
