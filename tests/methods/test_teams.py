@@ -68,3 +68,15 @@ def test_the_unexplained_agreement_equals_a_sum_over_pairs():
         excess[item[n]] += both * (surplus[n] @ surplus[m] - 0.1)
     expected = [pairs, excess.sum(), excess @ excess]
     assert pairs > 0 and teams._unexplained(block, say, lean, 0.1) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_two_raters_who_are_seen_only_once_give_no_certainty(classes):
+    rng = np.random.default_rng(0)
+    truth, item = rng.integers(classes, size=1000), np.arange(2000) // 2
+    label = np.where(rng.random(2000) < 0.6, truth[item], rng.integers(classes, size=2000))
+    ratings = pl.DataFrame({"item": item, "rater": np.arange(2000), "label": label})
+    items = rw.aggregate(ratings, kind="categorical").items.sort("item")
+    agreed = label[::2] == label[1::2]
+    right = (items["label"].to_numpy() == truth)[agreed].mean()
+    assert right - 0.15 < items["confidence"].to_numpy()[agreed].mean() < right

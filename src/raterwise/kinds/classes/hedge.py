@@ -89,7 +89,8 @@ def base_rates(said: Floats, group: Ints) -> Floats:
     mean = np.column_stack([bin_sums(group, one) for one in said.T]) / total
     square = np.column_stack([bin_sums(group, one**2 / answers) for one in said.T]) / total
     items = total / np.bincount(group)[:, None]
-    deviation = np.sqrt((square - mean**2).clip(0) + mean * (1 - mean) / items)
+    modest = (mean * items + 1) / (items + 2)  # Or a single item would show a rate of 100%.
+    deviation = np.sqrt((square - mean**2).clip(0) + modest * (1 - modest) / items)
     lead = mean - 1 / said.shape[1]
     rates = 1 / said.shape[1] + np.sign(lead) * (np.abs(lead) - _CLEAR_RATE * deviation).clip(0)
     return (rates + 1e-9) / (rates + 1e-9).sum(axis=1, keepdims=True)
