@@ -196,7 +196,8 @@ def _copied(
     # Guessers show nothing, so outsiders count as far as they agree with anyone and the suspect.
     skill = bin_sums(others, met - gap) / (bin_sums(others, met) + _LEAST_SHARED)
     far = np.flatnonzero((rows >= 0) & ((gap + 2 / worth) / met > 2 * own[rows] + _LEAST_FURTHER))
-    company = bin_sums(rows + 1, met, size[0] + 1)[1:]
+    heads = np.minimum(met, _LEAST_SHARED) * (rows >= 0)
+    outnumbered = 2 * bin_sums(rows[far], heads[far], size[0]) < bin_sums(rows.clip(0), heads)
     rows, others, met, gap = rows[far], others[far], met[far], gap[far]
     say = (
         skill[others].clip(0.02) ** 0.25 * ((met - gap) / (met + _LEAST_SHARED)).clip(0.05) ** 0.75
@@ -214,7 +215,7 @@ def _copied(
 
     away, total, seen = (bin_sums(rows, v, size[0]) for v in (say * gap, say * met, met))
     across = agreement(away, total, np.sqrt(seen * shared[suspects]), proof.allowance)
-    open_to_doubt = (2 * seen >= company) | (own < _MAJORITY_GAP)
+    open_to_doubt = ~outnumbered | (own < _MAJORITY_GAP)
     if not (open_to_doubt & closer_than(across**2)).any():  # As usual, and the rest is costly.
         return suspects[:0]
 
