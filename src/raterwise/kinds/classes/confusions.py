@@ -17,12 +17,13 @@ import numpy as np
 from numpy import uint64 as u  # Unsigned indices spare numba's check for negative ones.
 
 from raterwise.data.ratings import Ratings
-from raterwise.engine.blocks import Block, Bools, Floats, Ints, Local, PerBlock
+from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, Local, PerBlock
 from raterwise.engine.compiled import kernel, unrolled
 from raterwise.engine.prefetch import AHEAD, prefetch
 from raterwise.engine.scratch import scratch
 from raterwise.kinds.classes import priors
 from raterwise.kinds.classes.matrices import COUNT, LEVELS, PRIOR, TOTAL, rater_matrices
+from raterwise.kinds.classes.patterns import Patterns, patterns
 from raterwise.kinds.classes.priors import PriorStrengths
 from raterwise.methods.base import Iterative
 from raterwise.methods.driver import iterate
@@ -182,19 +183,19 @@ def leave_one_out(
 
 @kernel
 def _count(
-    block: Block, old: Floats, new: Floats, taught: Bools, size: Sized, sums: _Counts
+    block: Block, old: Floats, new: Floats, times: Floats, size: Sized, sums: _Counts
 ) -> tuple[float, float]:
     """Add the items to the cells and states. Return how far they moved, and how unsure they are."""
     start, rater, label, weights, _ = block
     n_classes, n_states, cells = sums.cells.shape[1], len(size), sums.cells.reshape(-1)
     moved, doubt, p = 0.0, 0.0, scratch(size)
-    for i in range(u(len(taught))):
-        if taught[i]:
+    for i in range(u(len(times))):
+        if times[i]:
             for s in range(n_states):
-                p[s] = new[i, s]
+                p[s] = times[i] * new[i, s]
                 sums.states[s] += p[s]
-                moved += abs(p[s] - old[i, s]) / 2
-                doubt += p[s] * (1 - p[s])
+                moved += times[i] * abs(new[i, s] - old[i, s]) / 2
+                doubt += p[s] * (1 - new[i, s])
             for n in range(u(start[i]), u(start[i + u(1)])):
                 soon = min(n + u(2 * AHEAD), u(len(rater) - 1))
                 at = (rater[soon] * n_classes + label[soon]) * n_states
@@ -207,13 +208,22 @@ def _count(
 
 
 def _sweep(
-    block: Block, fit: Parameters | None, shape: tuple[int, int], taught: Bools, counted: Floats
+    _all: Block, fit: Parameters | None, shape: tuple[int, int], own: Patterns, counted: Floats
 ) -> tuple[_Counts, Floats]:
+    block, taught, times, *_ = own
     posterior = counted if fit is None else e_step(block, fit, counted, taught)
     n_states = counted.shape[1]
     sums = _Counts(np.zeros((*shape, n_states)), np.zeros(n_states), 0.0, 0.0)
     size = unrolled(n_states, len(block.rater))
-    return _Counts(*sums[:2], *_count(block, counted, posterior, taught, size, sums)), posterior
+    return _Counts(*sums[:2], *_count(block, counted, posterior, times, size, sums)), posterior
+
+
+def _by_pattern(_block: Block, rows: Floats, own: Patterns) -> Floats:
+    return rows[own.first]
+
+
+def _by_item(_block: Block, rows: Floats, own: Patterns) -> Floats:
+    return rows[own.of_item]
 
 
 class _MStep:
@@ -260,10 +270,16 @@ class _MStep:
 def fit_confusions(
     method: Iterative, ratings: Ratings, ordered: bool, taught: Local, start: Local
 ) -> ConfusionFit:
-    """Fit from a first guess at each item's state. Only items that are `taught` are counted."""
-    blocks, given = ratings.blocks, ((ratings.n_raters, ratings.n_classes), taught)
+    """Fit from a first guess at each item's state. Only items that are `taught` are counted.
+
+    Both must be the same for items with the same answers and gold, which are judged only once.
+    """
+    blocks, shape = ratings.blocks, (ratings.n_raters, ratings.n_classes)
+    alike = blocks.map(patterns, taught, *shape)
+    given, start = (shape, alike), Deferred(_by_pattern, (start, alike))
     first: Parameters | None = None
     run = iterate(method, blocks, _sweep, _MStep(ratings, ordered), first, given=given, state=start)
     assert run.params is not None and run.state is not None
-    posterior = blocks.map(e_step, run.params, run.state, taught)
-    return ConfusionFit(run.params, run.state, posterior, run.iterations, run.converged)
+    counted = blocks.map(_by_item, run.state, alike)
+    posterior = blocks.map(e_step, run.params, counted, taught)
+    return ConfusionFit(run.params, counted, posterior, run.iterations, run.converged)
