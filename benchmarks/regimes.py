@@ -124,6 +124,7 @@ REGIMES = {
     "A bloc of 25%": Regime(raters=20, per_item=11, skill=(0.75, 0.9), bloc=0.25),
     "A bloc of 45%": Regime(raters=20, per_item=11, skill=(0.75, 0.9), bloc=0.45),
     "A bloc of 30% among weak raters": Regime(raters=20, per_item=15, skill=(0.6, 0.8), bloc=0.3),
+    "A bloc of 35%, seldom met": Regime(400, 24, skill=(0.7, 0.85), bloc=0.35),
 }
 
 

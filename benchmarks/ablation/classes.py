@@ -22,7 +22,7 @@ import raterwise as rw
 from benchmarks import crowds, panels, savings, scores, verdicts
 from benchmarks.common import STANDARD, WIDE, print_table
 from benchmarks.regimes import REGIMES, Regime
-from raterwise.analysis.copies import Copies
+from raterwise.analysis.copies import Copies, find_copies
 from raterwise.kinds.classes import hedge, lessons, priors, subtypes
 from raterwise.kinds.classes.dependence import Dependence
 
@@ -45,6 +45,11 @@ SIMULATED = {
 }
 
 
+def _pair_by_pair(ratings: rw.Ratings, distance) -> Copies:
+    with patch("raterwise.analysis.copies._blocs", lambda *_: np.arange(ratings.n_raters)):
+        return find_copies(ratings, distance)
+
+
 def _without_prior(title: str) -> dict[str, object]:
     return {"lessons.PRIORS": {key: one for key, one in lessons.PRIORS.items() if key != title}}
 
@@ -59,6 +64,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No prior on the class shares": {"priors.class_strength": lambda _: 1.0},
     "No class mix by batch": {"priors._UNEVEN_BATCHES": np.inf},
     "No copies": {"model.find_copies": lambda ratings, _: Copies.none(ratings.n_raters)},
+    "No pooling of copies": {"model.find_copies": _pair_by_pair},
     "No sides": {"sides.weigh_sides": lambda *_: None},
     "No teams": {"teams.overlooks_a_team": lambda *_: False},
     "No subtypes": {"subtypes.rounds_worth": lambda *_: 0},

@@ -17,7 +17,7 @@ import numpy as np
 import raterwise as rw
 from benchmarks import savings
 from benchmarks.common import print_table
-from raterwise.campaign.policies.adaptive import blocs, planner
+from raterwise.campaign.policies.adaptive import beliefs, planner
 from raterwise.campaign.replay.recording import Recording
 from raterwise.kinds.classes import online as classes
 from raterwise.kinds.numbers import online as numbers
@@ -41,7 +41,8 @@ PARTS = {
     "The error rate in the gain": Variant("CJT", (classes, "_FOR_LABELS", 0.0)),
     "Comparing raters on the item": Variant("CN", (planner, "_CANDIDATES", 1)),
     "Early second ratings": Variant("C", (planner, "_EARLY", 0.0)),
-    "Blocs": Variant("B", (blocs, "_is_bloc", lambda *_: False)),
+    "Blocs": Variant("B", (beliefs, "likely_blocs", lambda r, _: np.arange(r.n_raters))),
+    "Patience": Variant("CTN", (planner, "patience", lambda _: 1.0)),
     "Audits": Variant("L", (planner, "_AUDITED", 0.0)),
     "The alarm on careless raters": Variant("L", (planner, "_ALARMED", 100.0)),
     "A premium on the expert": Variant("E", (planner, "_PREMIUM", 0.0)),

@@ -1,10 +1,11 @@
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import raterwise as rw
-from raterwise.analysis.copies import as_witnesses, find_copies
+from raterwise.analysis.copies import as_witnesses, find_copies, likely_blocs
 from raterwise.data.ratings import item_of
 
 
@@ -37,6 +38,37 @@ def panel(seed, accuracies, groups=(), items=400, gold=0):
 def test_copies_are_grouped_and_experts_are_not(seed, accuracies, groups, witnesses):
     found = find_copies(panel(seed, accuracies, groups), np.not_equal)
     assert found.witness.tolist() == witnesses
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("copies", [0, 6, 9])
+def test_a_bloc_is_found_although_its_pairs_seldom_meet(seed, copies):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(2, size=(400, 1))
+    said = truth ^ (rng.random((400, copies + 15)) > [0.7] * copies + [0.65, 0.75, 0.85] * 5)
+    said[:, :copies] = said[:, :1]
+    item, rater = np.nonzero(rng.random(said.shape).argsort() < 5)
+    sizes = {"n_raters": copies + 15, "n_classes": 2}
+    found = find_copies(
+        rw.Ratings.from_codes(item, rater, said[item, rater], **sizes), np.not_equal
+    )
+    assert len(set(found.witness[:copies])) <= 1 and (found.source[copies:] < 0).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", ["numeric", "categorical"])
+def test_a_likely_bloc_is_found_by_any_distance_and_takes_in_no_outsider(seed, kind):
+    rng = np.random.default_rng(seed)
+    errors = rng.normal(size=(600, 12))
+    errors[:, :5] = 1.5 * errors[:, :1] + 0.1 * errors[:, :5]
+    item, rater = np.nonzero(rng.random(errors.shape) < 0.4)
+    values = (rng.normal(size=(600, 1)) + errors)[item, rater]
+    label = values if kind == "numeric" else values > 0
+    ratings = rw.Ratings.read(
+        pl.DataFrame({"item": item, "rater": rater, "label": label}), kind=kind
+    )
+    bloc = likely_blocs(ratings, ratings.kind.distance)
+    assert np.flatnonzero(bloc == bloc[0]).tolist() == [0, 1, 2, 3, 4]
 
 
 def test_gold_clears_experts_whom_raters_that_err_together_make_look_like_copies():

@@ -265,7 +265,7 @@ def test_a_stray_label_changes_little():
 
 
 def test_a_copier_is_found_in_a_sample_of_a_large_panel(monkeypatch):
-    monkeypatch.setattr("raterwise.analysis.copies._LEAST_PAIRS_COMPARED", 150_000)
+    monkeypatch.setattr("raterwise.analysis.meetings._LEAST_PAIRS_COMPARED", 150_000)
     crowd = honest(raters=60, per_item=60, items=1000, copiers=1)
     assert judged(crowd, "categorical")["damned"].to_list() == [False] * 60 + [True]
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 import raterwise as rw
 from raterwise.campaign.policies import Adaptive
-from raterwise.campaign.policies.adaptive.blocs import find_blocs
 
 MIXED = [0.95, 0.9, 0.85, 0.6, 0.55, 0.5, 0.5, 0.5]
 
@@ -161,7 +160,7 @@ def test_a_star_who_turns_careless_is_dropped(options):
     assert share(crowd.work(campaign, 2000)[1200:], {0}) < 0.2
 
 
-@pytest.mark.parametrize(("copies", "least"), [(3, 0.9), (6, 0.8), (9, 0.8)])
+@pytest.mark.parametrize(("copies", "least"), [(3, 0.9), (6, 0.9), (9, 0.9)])
 def test_copies_of_a_mediocre_rater_do_not_pass_for_experts(copies, least):
     crowd = Crowd([0.7] * copies + [0.65, 0.75, 0.85] * 5)
     shared, own = [crowd.answer(item, 0) for item in range(400)], crowd.answer
@@ -180,17 +179,12 @@ def test_experts_among_guessers_are_no_bloc():
     assert np.median(list(map(crowd.score, campaigns))) > 0.9
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_bloc_is_found_by_any_distance_and_takes_in_no_outsider(seed):
-    rng = np.random.default_rng(seed)
-    errors = rng.normal(size=(600, 12))
-    errors[:, :5] = 1.5 * errors[:, :1]
-    item, rater = np.nonzero(rng.random(errors.shape) < 0.4)
-    values = (rng.normal(size=(600, 1)) + errors)[item, rater]
-    for said in (values, 1.0 * (values > 0)):
-        answers = np.rec.fromarrays([item, rater, said], names="item,rater,value")
-        witness = find_blocs(answers, 12, said, lambda a, b: (a - b) ** 2)
-        assert np.flatnonzero(witness == witness[0]).tolist() == [0, 1, 2, 3, 4]
+def test_two_raters_who_agree_do_not_settle_an_item_while_a_hard_one_takes_the_budget():
+    crowd = Crowd([0.7] * 2000, items=40, classes=4)
+    own = crowd.answer
+    crowd.answer = lambda item, rater: crowd.rng.integers(4) if item < 4 else own(item, rater)
+    per_item = np.bincount([a.item for a in crowd.work(crowd.campaign(budget=1000))])
+    assert per_item.min() > 2 and per_item[:4].sum() < 400
 
 
 def test_gold_overrules_a_majority_that_is_wrong():

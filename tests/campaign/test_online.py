@@ -18,11 +18,9 @@ def fall_in_brier(p, matrix):
 @pytest.mark.parametrize("k", [2, 3, 20])
 def test_the_gain_for_classes_is_the_expected_fall_of_the_brier_score(k):
     rng = np.random.default_rng(k)
-    rows, matrix = rng.dirichlet(np.ones(k), 5), rng.dirichlet(np.ones(k), k)
-    coin = np.where(np.eye(k), 0.8, 0.2 / (k - 1))
-    for given, meant in [(matrix, matrix), (None, coin)]:
-        expected = [fall_in_brier(p, meant) for p in rows]
-        np.testing.assert_allclose(classes.expected_gain(rows, 0.8, given), expected)
+    rows, coin = rng.dirichlet(np.ones(k), 5), np.where(np.eye(k), 0.8, 0.2 / (k - 1))
+    expected = [fall_in_brier(p, coin) for p in rows]
+    np.testing.assert_allclose(classes.expected_gain(rows, 0.8), expected)
 
 
 def test_the_gain_for_numbers_is_the_fall_of_the_variance():

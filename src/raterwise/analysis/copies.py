@@ -21,23 +21,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from raterwise.analysis.distances import Distance
-from raterwise.data.ratings import Ratings, has_gold, item_of
-from raterwise.engine.blocks import Array, Block, Bools, Floats, Ints, bin_sums, distinct_codes
-from raterwise.engine.compiled import kernel
+from raterwise.analysis.meetings import LEAST_SHARED, Meetings, Pairs
+from raterwise.data.ratings import Ratings, item_of
+from raterwise.engine.blocks import Block, Bools, Floats, Ints, bin_sums
 from raterwise.methods.groups import linked_groups
 
-MOST_RATINGS_OF_AN_ITEM = 500
-"""An item with more is not searched."""
-_LEAST_SHARED = 10
-_LEAST_PAIRS_COMPARED = 200_000
-"""Beyond this and one for every twenty ratings, each rater's items are sampled."""
-_RANDOM_PAIRS, _MOST_DENSE = 4000, 200
+_MOST_DENSE = 200
 _CLOSER = 3.5
 """Copies differ this many times less than independent raters would."""
 _LEAST_FURTHER = 0.05
 """An outsider is this much further off than twice the suspects' gap, or may be a third copy."""
-_MAJORITY_GAP = 0.125
-"""If most raters are copies, they differ less than this share of what chance gives."""
+_NEAR_EXACT = 0.125
+"""Raters who hardly ever differ stay below this share of the distance that chance gives."""
 
 
 class _Proof(NamedTuple):
@@ -47,9 +42,12 @@ class _Proof(NamedTuple):
     """A log likelihood ratio."""
     allowance: float
     """The standard errors by which the outsiders' agreements are moved in the suspects' favour."""
+    gap: float = 1.0
+    """The most by which a bloc may differ. Real experts, pooled, pass for copies above that."""
 
 
 _LIKELY, _SURE = _Proof(3.0, 0.0), _Proof(5.0, 1.0)
+_LIKELY_BLOC, _SURE_BLOC = _Proof(8.0, 0.0), _Proof(15.0, 1.0, _NEAR_EXACT)
 
 
 class Copies(NamedTuple):
@@ -77,85 +75,16 @@ class Copies(NamedTuple):
         return bool((self.circle != np.arange(len(self.circle))).any())
 
 
-class _Pairs(NamedTuple):
-    """The pairs of raters who met, with the busier one second."""
-
-    first: Ints
-    second: Ints
-    shared: Floats
-    apart: Floats
-    """The sum of their distances, in units of the distance that chance gives."""
-
-
-@kernel
-def _list_pairs(block: Block, rank: Ints, rate: Floats, looked: Floats, pairs: Ints) -> int:
-    """List, while they fit, each sampled rating beside those of busier raters of its item."""
-    start, rater, _, weight, _ = block
-    found = 0
-    for i in range(len(start) - 1):
-        if not 1 < start[i + 1] - start[i] <= MOST_RATINGS_OF_AN_ITEM:
-            continue
-        draw = i * 0.6180339887498949 % 1
-        for n in range(start[i], start[i + 1]):
-            if draw < rate[rater[n]] and weight[n] == 1:
-                looked[rater[n]] += 1
-                for m in range(start[i], start[i + 1]):
-                    if rank[rater[m]] > rank[rater[n]] and weight[m] == 1:
-                        if found < pairs.shape[1]:
-                            pairs[0, found], pairs[1, found] = n, m
-                        found += 1
-    return found
-
-
-def _compare(
-    block: Block, rank: Ints, rate: Floats, distance: Distance, room: int
-) -> tuple[Floats, Ints, Floats]:
-    """How many of each rater's ratings were sampled, and each comparison's raters and distance."""
-    looked, pairs = np.zeros(len(rank)), np.empty((2, room), np.int64)
-    if (found := _list_pairs(block, rank, rate, looked, pairs)) > room:
-        return _compare(block, rank, rate, distance, found)
-    n, m = pairs[:, :found]
-    key = block.rater.take(n) * np.int64(len(rank)) + block.rater.take(m)
-    return looked, key, distance(block.label.take(n), block.label.take(m))
-
-
-def _survey(block: Block, distance: Distance) -> Floats:
-    """The pairs of ratings that share an item; a count of random pairs, and their distances.
-
-    Few distinct answers are all compared, so that the result does not depend on names or order.
-    """
-    sizes, total = np.diff(block.start), len(block.label)
-    sizes = sizes[sizes <= MOST_RATINGS_OF_AN_ITEM]
-    answers, counts = np.unique(block.label, return_counts=True)
-    if len(answers) ** 2 <= _RANDOM_PAIRS:
-        a, b = np.indices((len(answers),) * 2).reshape(2, -1)
-        share = counts[a] * counts[b] / total
-    else:
-        drawn = np.random.default_rng(0).integers(total, size=(2, _RANDOM_PAIRS))
-        a, b = np.searchsorted(counts.cumsum(), drawn, "right")
-        share = np.full(len(a), total / len(a))
-    apart = np.asarray(distance(answers[a], answers[b]), np.float64)
-    return np.array([sizes @ (sizes - 1) / 2, total, (share * apart).sum(), share * apart @ apart])
-
-
-def _off_gold(block: Block, distance: Distance, n_raters: int) -> tuple[Array, Array]:
-    item = item_of(block)
-    asked = has_gold(block)[item]
-    rater, weight = block.rater[asked], block.weight[asked]
-    apart = weight * distance(block.label[asked], block.gold[item[asked]])
-    return np.bincount(rater, weight, n_raters), np.bincount(rater, apart, n_raters)
-
-
 def _evidence(found: Floats, expected: Floats) -> Floats:
     """Against a count that is `expected`, if `found` is far lower (Chernoff's bound)."""
     found, expected = found + 1e-9, expected.clip(1e-9)
     return (found < expected / _CLOSER) * (expected - found - found * np.log(expected / found))
 
 
-def _suspects(pairs: _Pairs, looked: Floats, worth: float) -> Ints:
+def _suspects(pairs: Pairs, looked: Floats, worth: float) -> Ints:
     """For each rater who has one, the pair with the closest who saw a tenth of their items."""
     first, _, shared, apart = pairs
-    often = (shared >= _LEAST_SHARED) & (10 * shared >= looked[first])
+    often = (shared >= LEAST_SHARED) & (10 * shared >= looked[first])
     # Among many partners, one is close by luck.
     needed = _SURE.evidence + 2 * np.log(np.bincount(first, often).clip(1))[first[often]]
     close = np.flatnonzero(often)
@@ -174,7 +103,7 @@ def _matrix(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -
 
 
 def _copied(
-    pairs: _Pairs,
+    pairs: Pairs,
     suspects: Ints,
     sound: Bools,
     proven: Floats,
@@ -194,14 +123,12 @@ def _copied(
     rows, others = row[np.append(first, second)], np.append(second, first)
     met, gap = np.tile(shared, 2), np.tile(apart, 2)
     # Guessers show nothing, so outsiders count as far as they agree with anyone and the suspect.
-    skill = bin_sums(others, met - gap) / (bin_sums(others, met) + _LEAST_SHARED)
+    skill = bin_sums(others, met - gap) / (bin_sums(others, met) + LEAST_SHARED)
     far = np.flatnonzero((rows >= 0) & ((gap + 2 / worth) / met > 2 * own[rows] + _LEAST_FURTHER))
-    heads = np.minimum(met, _LEAST_SHARED) * (rows >= 0)
+    heads = np.minimum(met, LEAST_SHARED) * (rows >= 0)
     outnumbered = 2 * bin_sums(rows[far], heads[far], size[0]) < bin_sums(rows.clip(0), heads)
     rows, others, met, gap = rows[far], others[far], met[far], gap[far]
-    say = (
-        skill[others].clip(0.02) ** 0.25 * ((met - gap) / (met + _LEAST_SHARED)).clip(0.05) ** 0.75
-    )
+    say = skill[others].clip(0.02) ** 0.25 * ((met - gap) / (met + LEAST_SHARED)).clip(0.05) ** 0.75
 
     def agreement(apart: Floats, total: Floats, seen: Floats, lean: float) -> Floats:
         """Moved by `lean` standard errors, from so many items."""
@@ -215,7 +142,7 @@ def _copied(
 
     away, total, seen = (bin_sums(rows, v, size[0]) for v in (say * gap, say * met, met))
     across = agreement(away, total, np.sqrt(seen * shared[suspects]), proof.allowance)
-    open_to_doubt = ~outnumbered | (own < _MAJORITY_GAP)
+    open_to_doubt = ~outnumbered | (own < _NEAR_EXACT)
     if not (open_to_doubt & closer_than(across**2)).any():  # As usual, and the rest is costly.
         return suspects[:0]
 
@@ -224,47 +151,47 @@ def _copied(
         return (outsiders @ both * outsiders).sum(axis=1)
 
     outsiders = _matrix(say * met, rows, others, size)
-    away, total = (between(v / (shared + _LEAST_SHARED), outsiders) for v in (apart, shared))
+    away, total = (between(v / (shared + LEAST_SHARED), outsiders) for v in (apart, shared))
     among = agreement(away, total, seen := between(shared, outsiders > 0), -proof.allowance)
-    testable = open_to_doubt & (seen >= _LEAST_SHARED) & (among > 0) & (own < 1 - among)
+    testable = open_to_doubt & (seen >= LEAST_SHARED) & (among > 0) & (own < 1 - among)
     return suspects[testable & closer_than(across**2 / among.clip(1e-9))]
+
+
+def _blocs(met: Meetings, pairs: Pairs, proof: _Proof) -> Ints:
+    """For each rater, the busiest of their bloc. Pooled meetings show one before any pair does."""
+    group = met.close_groups(pairs)
+    everyone, size = np.arange(len(group)), np.bincount(group, minlength=len(group))
+    first, second, shared, apart = pairs = pairs.pooled(group)
+    minority = 2 * size[first] < np.count_nonzero(met.rate)
+    if not len(
+        found := np.flatnonzero((first == second) & minority & (apart < proof.gap * shared))
+    ):
+        return everyone
+    proven = bin_sums(group, met.with_gold(), len(group)) / size.clip(1)
+    found = _copied(pairs, found, first != second, proven, met.worth, met.ratings.n_items, proof)
+    return np.where(np.isin(group, first[found]), group, everyone)
 
 
 def find_copies(ratings: Ratings, distance: Distance) -> Copies:
     """Find the groups of copies. Of two that make each other look so, it takes the closer."""
-    n_raters, busy, blocks = ratings.n_raters, ratings.per_rater, ratings.blocks
-    if n_raters < 4 or not (eligible := busy >= _LEAST_SHARED).any():
-        return Copies.none(n_raters)
-    meetings, drawn, chance, squares = blocks.sum(_survey, distance)
-    if not meetings or not chance > 0:
-        return Copies.none(n_raters)
-    # A distance as large as chance gives is as telling as `worth` mismatches of classes.
-    worth, chance = chance**2 / drawn / squares, chance / drawn
-    rank = np.argsort(np.argsort(busy, kind="stable"))
-    budget = _LEAST_PAIRS_COMPARED + ratings.n_votes // 20
-    each = budget / meetings * ratings.n_votes / eligible.sum()
-    rate = eligible * (1.0 if meetings < budget else each / busy.clip(1))
-
-    def compare() -> tuple[_Pairs, Array]:
-        room = int(1.5 * min(budget, meetings)) // len(blocks.parts)
-        looked, keys, apart = zip(*blocks.each(_compare, rank, rate, distance, room), strict=True)
-        key, pair = distinct_codes(np.concatenate(keys), n_raters**2)
-        sums = np.bincount(pair).astype(np.float64), bin_sums(pair, np.concatenate(apart)) / chance
-        return _Pairs(*np.divmod(key, n_raters), *sums), np.sum(looked, axis=0)
-
-    pairs, looked = compare()
+    if not (met := Meetings.of(ratings, distance)):
+        return Copies.none(ratings.n_raters)
+    n_raters, worth, rank, rate = ratings.n_raters, met.worth, met.rank, met.rate
+    (pairs, looked), proven = met.pairs(), met.with_gold()
     suspected = pairs.first[_suspects(pairs, looked, worth)]
-    if 10 * len(suspected) < eligible.sum() and (rate[suspected] < 1).any():
+    if 10 * len(suspected) < np.count_nonzero(rate) and (rate[suspected] < 1).any():
         rate[suspected] *= 10
-        pairs, looked = compare()
-    proven = np.zeros(n_raters)
-    if ratings.n_gold:
-        asked, off = blocks.sum(_off_gold, distance, n_raters)
-        proven = (1 - (off / chance + 1 / worth) / (asked + 1 / worth)).clip(0)
+        pairs, looked = met.pairs()
 
-    def grouped(pairs: _Pairs, proof: _Proof) -> Copies:
-        copies, given = Copies.none(n_raters), (proven, worth, ratings.n_items, proof)
-        source, in_common, witness = copies
+    everyone, blocs = np.arange(n_raters), _blocs(met, pairs, _SURE_BLOC)
+    inside = blocs[pairs.first] == blocs[pairs.second]
+    closest = np.zeros(n_raters)
+    np.maximum.at(closest, pairs.first[inside], pairs.shared[inside])
+    pairs = pairs.only(~inside)
+
+    def grouped(pairs: Pairs, proof: _Proof) -> Copies:
+        copies = Copies(np.where(blocs == everyone, -1, blocs), closest.copy(), blocs.copy())
+        (source, in_common, witness), given = copies, (proven, worth, ratings.n_items, proof)
         while len(found := _suspects(pairs, looked, worth)):
             first, second, shared, apart = pairs
             if not len(found := _copied(pairs, found, shared > 0, *given)):
@@ -279,15 +206,23 @@ def find_copies(ratings: Ratings, distance: Distance) -> Copies:
                 if lower != higher:
                     source[witness == lower] = witness[witness == lower] = higher
                 in_common[first[n]] = shared[n] / min(rate[first[n]], 1)
-            kept = witness[first] != witness[second]
-            pairs = _Pairs(*(column[kept] for column in pairs))
+            pairs = pairs.only(witness[first] != witness[second])
         return copies
 
     if not (likely := grouped(pairs, _LIKELY)).likely:
         return likely
-    sure, everyone = grouped(pairs, _SURE), np.arange(n_raters)
+    sure = grouped(pairs, _SURE)
     links = [(everyone, copies.circle) for copies in (likely, sure)]
     return sure._replace(circle=linked_groups(links, n_raters))
+
+
+def likely_blocs(ratings: Ratings, distance: Distance) -> Ints:
+    """A code that each rater shares with those who, as a group, are likely to be copies.
+
+    That is too often wrong for a result. But a campaign must know before it comes to favour them.
+    """
+    met = Meetings.of(ratings, distance)
+    return _blocs(met, met.pairs()[0], _LIKELY_BLOC) if met else np.arange(ratings.n_raters)
 
 
 def voices(block: Block, witness: Ints) -> tuple[Ints, Floats]:

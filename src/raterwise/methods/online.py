@@ -16,6 +16,13 @@ ANSWER = np.dtype(
     ]
 )
 
+_PATIENCE = 10
+
+
+def patience(ratings: Array) -> Floats:
+    """The share of its gain that one more rating has after so many: an item may just be hard."""
+    return (1 + ratings / _PATIENCE) ** -2.0
+
 
 class Online(Protocol):
     """A fitted model that takes one answer at a time. A belief is a row of floats about an item.

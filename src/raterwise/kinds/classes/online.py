@@ -24,14 +24,13 @@ _LEAST_PROBABILITY = 1e-9
 """No class is beyond the reach of later answers."""
 
 
-def expected_gain(probabilities: Floats, accuracy: float, matrix: Floats | None = None) -> Floats:
+def expected_gain(probabilities: Floats, accuracy: float) -> Floats:
     """For each row of class probabilities, the expected fall in Brier score from one answer.
 
-    The rater has `matrix` (truth by answer), or else `accuracy` with errors spread evenly.
+    The rater has this accuracy, with errors spread evenly.
     """
-    matrices = _NO_MATRICES if matrix is None else matrix[None]
     raters = np.zeros(len(probabilities), np.int32)
-    return _gain(np.array([accuracy], float), matrices, probabilities, raters, 0.0)
+    return _gain(np.array([accuracy], float), _NO_MATRICES, probabilities, raters, 0.0)
 
 
 class OnlineClasses(NamedTuple):

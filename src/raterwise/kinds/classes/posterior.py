@@ -17,13 +17,11 @@ from raterwise.kinds.classes.independent import Independent, teaches
 from raterwise.kinds.classes.matrices import COUNT, PRIOR
 from raterwise.kinds.classes.online import OnlineClasses, expected_gain
 from raterwise.methods.base import Columns, Posterior
-
-_PATIENCE = 30
-"""After this many ratings, the next counts for half on an item that is still in doubt."""
+from raterwise.methods.online import patience
 
 
 def _gain(block: Block, probabilities: Floats, accuracy: float) -> Floats:
-    return expected_gain(probabilities, accuracy) / (1 + raters_per_item(block) / _PATIENCE) ** 2
+    return expected_gain(probabilities, accuracy) * patience(raters_per_item(block))
 
 
 def _taught(_block: Block, taught: Bools) -> int:

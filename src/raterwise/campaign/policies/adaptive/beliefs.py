@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from raterwise.analysis.copies import likely_blocs
 from raterwise.campaign.board import Board, State, Tables, has_label
-from raterwise.campaign.domain import as_ratings, fit_values, squared_distance
-from raterwise.campaign.policies.adaptive.blocs import find_blocs
+from raterwise.campaign.domain import as_ratings, fit_values
 from raterwise.engine.blocks import Array, Bools, Floats, Ints, bin_sums
 from raterwise.engine.compiled import kernel
 from raterwise.methods.auto import Auto
@@ -14,7 +14,6 @@ from raterwise.methods.online import ANSWER, Online
 
 _GROWTH, _FIRST_FIT = 1.3, 24
 """A fit comes when the answers grow by this factor and number: its cost per answer is flat."""
-_GOLD_TO_JUDGE = 20
 _MOST_CELLS = 2_000_000
 
 
@@ -67,21 +66,19 @@ def checked_answers(board: Board) -> Floats:
 
 
 def refit(board: Board, answers: Array, gold: Floats, seed: int) -> Refit:
-    """Fit the default model.
+    """Fit the default model, to the first answer that each likely bloc gave to an item.
 
-    Until there is gold to judge by, it sees only the first answer of each bloc to an item. It is
-    given one rater more, who has no answers and stands for those who join later.
+    It is given one rater more, who has no answers and stands for those who join later.
     """
     domain, n_raters = board.domain, len(board.raters) + 1
-    blocs = np.arange(n_raters)
-    if np.count_nonzero(~np.isnan(gold[np.unique(answers["item"])])) < _GOLD_TO_JUDGE:
-        blocs = find_blocs(answers, n_raters, *squared_distance(domain, answers["value"]))
+    ratings, blocs = as_ratings(domain, answers, n_raters, gold), np.arange(n_raters)
+    if domain.right_or_wrong:  # On a scale, raters who share only a bias would pass for one.
+        blocs = likely_blocs(ratings, ratings.kind.distance)
     if (blocs != np.arange(n_raters)).any():
         said = answers["item"] * np.int64(n_raters) + blocs[answers["rater"]]
         answers = answers[np.unique(said, return_index=True)[1]]
-    rated, estimates, fit = fit_values(
-        domain, as_ratings(domain, answers, n_raters, gold), Auto(), seed
-    )
+        ratings = as_ratings(domain, answers, n_raters, gold)
+    rated, estimates, fit = fit_values(domain, ratings, Auto(), seed)
     assert fit.posterior is not None
     model, rows = fit.posterior.online(), np.searchsorted(rated, answers["item"])
     beliefs = np.tile(model.prior, (len(gold), 1))

@@ -19,7 +19,7 @@ from raterwise.campaign.policies.adaptive.gate import Gate, Waiting
 from raterwise.campaign.policies.adaptive.referrals import Referrals
 from raterwise.campaign.queue import CLOSED, Queue, draw, set_priority
 from raterwise.engine.blocks import Array, Ints
-from raterwise.methods.online import Online
+from raterwise.methods.online import Online, patience
 
 if TYPE_CHECKING:
     from raterwise.campaign.policies.adaptive import Adaptive
@@ -108,13 +108,13 @@ class Planner:
         self._checked = max(self._checks(self._fitted), 0)
         self._mended = int(board.totals["corrected"])
         if len(answers):
-            self._model, self._beliefs, self._witness = fit = refit(
-                board, answers, gold, self._seed
-            )
+            self._model, self._beliefs, self._witness = refit(board, answers, gold, self._seed)
             slots = board.tables.slots
             self._seen = np.isin(slots["state"], [State.TOLD, State.IMPORTED])
             self._seen &= ~board.raters["trusted"][slots["rater"]]
-            self._specialties = specialties.find_specialties(board, fit.model, answers, self._types)
+            self._specialties = specialties.find_specialties(
+                board, self._model, answers, self._types
+            )
             self._referrals.judge(answers, gold)
         touch_all(board.tables, np.arange(self._items))
         self._plan()
@@ -173,6 +173,7 @@ class Planner:
             model.observe(beliefs, awaited)
         raters = choices.next_raters(ranking, tables, items)
         gain, doubt = model.gain(beliefs, raters), model.doubt(beliefs)
+        gain *= patience(tables.items["answered"][items])
         self._unopened += choices.requeue(self._agenda, tables, items, raters, gain, doubt)
         if len(self._referrals.raters):
             worth, doubtful = self._premium * model.error(beliefs), doubt > self._agenda.enough
@@ -292,11 +293,12 @@ class Planner:
 
         A first rating always gains most, but teaches nothing about its rater. So a few second
         ratings are bought at the start, and the later items go to raters who are known by then.
+        That pays only as far as raters are not taken by lot anyway.
         """
         opened, audit = self._items - self._unopened, self._begun.tree[1] == np.inf
         spare = held + room / self._price - self._items
         early = min(spare, max(self._survey, _EARLY * spare), _EARLY * self._items, _DEPTH * opened)
-        return self._checks(held) >= early + audit * _AUDITED * opened
+        return self._checks(held) >= (1 - self._by_lot) * early + audit * _AUDITED * opened
 
     def _test_for(self, rater: int, held: int, free: float) -> int:
         """A gold item, if the rater is due one, or -1."""
