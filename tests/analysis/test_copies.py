@@ -44,8 +44,8 @@ def test_copies_are_grouped_and_experts_are_not(seed, accuracies, groups, witnes
 @pytest.mark.parametrize("copies", [0, 6, 9])
 def test_a_bloc_is_found_although_its_pairs_seldom_meet(seed, copies):
     rng = np.random.default_rng(seed)
-    truth = rng.integers(2, size=(400, 1))
-    said = truth ^ (rng.random((400, copies + 15)) > [0.7] * copies + [0.65, 0.75, 0.85] * 5)
+    truth = rng.integers(2, size=(500, 1))
+    said = truth ^ (rng.random((500, copies + 15)) > [0.7] * copies + [0.65, 0.75, 0.85] * 5)
     said[:, :copies] = said[:, :1]
     item, rater = np.nonzero(rng.random(said.shape).argsort() < 5)
     sizes = {"n_raters": copies + 15, "n_classes": 2}

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from raterwise.analysis.distances import Distance
-from raterwise.analysis.meetings import LEAST_SHARED, Meetings, Pairs
+from raterwise.analysis.meetings import LEAST_SHARED, Meetings, RaterPairs
 from raterwise.data.ratings import Ratings, item_of
 from raterwise.engine.blocks import Block, Bools, Floats, Ints, bin_sums
 from raterwise.methods.groups import linked_groups
@@ -81,7 +81,7 @@ def _evidence(found: Floats, expected: Floats) -> Floats:
     return (found < expected / _CLOSER) * (expected - found - found * np.log(expected / found))
 
 
-def _suspects(pairs: Pairs, looked: Floats, worth: float) -> Ints:
+def _suspects(pairs: RaterPairs, looked: Floats, worth: float) -> Ints:
     """For each rater who has one, the pair with the closest who saw a tenth of their items."""
     first, _, shared, apart = pairs
     often = (shared >= LEAST_SHARED) & (10 * shared >= looked[first])
@@ -103,7 +103,7 @@ def _matrix(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -
 
 
 def _copied(
-    pairs: Pairs,
+    pairs: RaterPairs,
     suspects: Ints,
     sound: Bools,
     proven: Floats,
@@ -157,7 +157,7 @@ def _copied(
     return suspects[testable & closer_than(across**2 / among.clip(1e-9))]
 
 
-def _blocs(met: Meetings, pairs: Pairs, proof: _Proof) -> Ints:
+def _blocs(met: Meetings, pairs: RaterPairs, proof: _Proof) -> Ints:
     """For each rater, the busiest of their bloc. Pooled meetings show one before any pair does."""
     group = met.close_groups(pairs)
     everyone, size = np.arange(len(group)), np.bincount(group, minlength=len(group))
@@ -189,7 +189,7 @@ def find_copies(ratings: Ratings, distance: Distance) -> Copies:
     np.maximum.at(closest, pairs.first[inside], pairs.shared[inside])
     pairs = pairs.only(~inside)
 
-    def grouped(pairs: Pairs, proof: _Proof) -> Copies:
+    def grouped(pairs: RaterPairs, proof: _Proof) -> Copies:
         copies = Copies(np.where(blocs == everyone, -1, blocs), closest.copy(), blocs.copy())
         (source, in_common, witness), given = copies, (proven, worth, ratings.n_items, proof)
         while len(found := _suspects(pairs, looked, worth)):

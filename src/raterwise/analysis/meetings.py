@@ -20,7 +20,7 @@ _BUSIEST, _CLOSE, _GROUP_PRIOR = 64, 0.75, 20.0
 prior of this many meetings."""
 
 
-class Pairs(NamedTuple):
+class RaterPairs(NamedTuple):
     """The pairs of raters who met, with the busier one second."""
 
     first: Ints
@@ -29,14 +29,16 @@ class Pairs(NamedTuple):
     apart: Floats
     """The sum of their distances, in units of the distance that chance gives."""
 
-    def only(self, kept: Bools) -> "Pairs":
-        return Pairs._make(column[kept] for column in self)
+    def only(self, kept: Bools) -> "RaterPairs":
+        return RaterPairs._make(column[kept] for column in self)
 
-    def pooled(self, group: Ints) -> "Pairs":
+    def pooled(self, group: Ints) -> "RaterPairs":
         """Of groups of raters. A group's pair with itself holds the meetings within it."""
         ends, size = np.sort([group[self.first], group[self.second]], axis=0), len(group)
         key, pair = distinct_codes(ends[0] * size + ends[1], size**2)
-        return Pairs(*np.divmod(key, size), bin_sums(pair, self.shared), bin_sums(pair, self.apart))
+        return RaterPairs(
+            *np.divmod(key, size), bin_sums(pair, self.shared), bin_sums(pair, self.apart)
+        )
 
 
 @kernel
@@ -130,13 +132,13 @@ class Meetings(NamedTuple):
         room = int(1.5 * min(budget, met)) // len(ratings.blocks.parts)
         return cls(ratings, distance, chance / drawn, chance**2 / drawn / squares, rank, rate, room)
 
-    def pairs(self) -> tuple[Pairs, Floats]:
+    def pairs(self) -> tuple[RaterPairs, Floats]:
         """Also how many of each rater's ratings were compared."""
         found = self.ratings.blocks.each(_compare, self.rank, self.rate, self.distance, self.room)
         (looked, keys, apart), size = zip(*found, strict=True), len(self.rank)
         key, pair = distinct_codes(np.concatenate(keys), size**2)
         shared, gaps = np.bincount(pair).astype(float), bin_sums(pair, np.concatenate(apart))
-        return Pairs(*np.divmod(key, size), shared, gaps / self.chance), np.sum(looked, axis=0)
+        return RaterPairs(*np.divmod(key, size), shared, gaps / self.chance), np.sum(looked, axis=0)
 
     def with_gold(self) -> Floats:
         """The agreement beyond chance that each rater has proven."""
@@ -145,7 +147,7 @@ class Meetings(NamedTuple):
         asked, off = self.ratings.blocks.sum(_off_gold, self.distance, len(self.rank))
         return (1 - (off / self.chance + 1 / self.worth) / (asked + 1 / self.worth)).clip(0)
 
-    def close_groups(self, pairs: Pairs) -> Ints:
+    def close_groups(self, pairs: RaterPairs) -> Ints:
         """For each rater, the code of one member of their group, by average linkage."""
         group, seat = np.arange(len(self.rank)), len(self.rank) - 1 - self.rank
         raters = np.argsort(seat)[:_BUSIEST]
