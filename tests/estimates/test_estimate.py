@@ -58,6 +58,19 @@ def test_unbiased_and_covering_however_the_judges_err(rate, right, lenient):
         assert np.mean(high - low) < 1.1 * 2 * 1.645 * (rate * (1 - rate) / 80) ** 0.5
 
 
+@pytest.mark.parametrize(("spread", "slips"), [(1.2, 0), (0.3, 0.005)], ids=["tail", "typos"])
+def test_numbers_past_the_golds_range_are_covered(spread, slips):
+    found = []
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        truth = rng.lognormal(-(spread**2) / 2, spread, (1000, 1))
+        said = truth * rng.lognormal(0, 0.2, (1000, 3)) * 100.0 ** (rng.random((1000, 3)) < slips)
+        found.append(ends(rw.estimate(long(said), gold=dict(enumerate(truth[:60, 0]))).table))
+    value, low, high = np.transpose(found)
+    assert np.mean((low <= 1) & (high >= 1)) >= 0.82
+    assert np.mean((value - 1) ** 2) < 1.1 * np.expm1(spread**2) / 60  # That of the gold alone.
+
+
 def test_gold_for_all_gives_the_plain_mean_and_students_interval():
     rng = np.random.default_rng(0)
     truth = np.append(half := rng.normal(size=100), -half) + 5

@@ -8,10 +8,10 @@ from raterwise.estimates.intervals import TINY, Contrasts, Figures, Spread, Tota
 from raterwise.estimates.sample import Sample
 
 
-def _slack(sample: Sample, group: Ints, filled: Floats, unknown: Bools) -> Floats:
-    ends = filled - sample.scale.low, sample.scale.high - filled
-    sums = np.array([np.bincount(group, unknown * end) for end in ends])
-    return sums.clip(0) / np.bincount(group)
+def _slack(group: Ints, filled: Floats, which: Bools, *ends: Floats | float) -> Floats:
+    """How far down, and up, these items would move their groups by going to these ends."""
+    moves = filled - ends[0], ends[1] - filled
+    return np.array([np.bincount(group, which * way.clip(0)) for way in moves]) / np.bincount(group)
 
 
 def corrected(sample: Sample, group: Ints, stratum: Ints, cluster: Ints) -> Figures:
@@ -50,8 +50,10 @@ def corrected(sample: Sample, group: Ints, stratum: Ints, cluster: Ints) -> Figu
         freedom = satterthwaite(parts[0].variance + parts[1].variance, *parts)
         return Spread(totals.variance(pairs), np.minimum(freedom, gold_totals.units(pairs) - 1))
 
-    seen, slack = total**2 / squares.clip(TINY), _slack(sample, group, filled, unknown)
-    return Figures(value, spread, totals.cubes(), seen, slack, sample)
+    seen, slack = total**2 / squares.clip(TINY), _slack(group, filled, unknown, *sample.scale[:2])
+    unbounded = ~(sample.known | unknown | bool(sample.scale.step))
+    tail = _slack(group, sample.predicted, unbounded, *[sample.extrapolated] * 2)
+    return Figures(value, spread, totals.cubes(), seen, slack, sample, tail)
 
 
 def raters_own(sample: Sample, group: Ints, cluster: Ints, fixed_items: bool) -> Figures:
@@ -81,7 +83,7 @@ def raters_own(sample: Sample, group: Ints, cluster: Ints, fixed_items: bool) ->
 
     lone = by_rater.units() < min(2, sample.n_raters)
     lone |= by_cluster.units() < (1 if fixed_items else 2)
-    slack = _slack(sample, group, sample.mean, lone[group])
+    slack = _slack(group, sample.mean, lone[group], *sample.scale[:2])
     # Raters differ on a score. But all of them may give an item the same rare class.
     each = sample.votes if sample.of is None or fixed_items else np.ones(len(group))
     seen = bin_sums(group, each, len(items))

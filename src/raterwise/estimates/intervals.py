@@ -98,6 +98,8 @@ class Figures:
     slack: Floats
     """Two rows: how far down, and up, the items of which nothing is known could move it."""
     sample: Sample
+    tail: Floats | float = 0.0
+    """The same for numbers foretold past the gold's range: a long tail, or the raters' slips."""
 
     def unseen(self, level: float) -> Floats:
         """The least reaches. A share of items that so few could all miss may be at an extreme."""
@@ -115,7 +117,7 @@ class Figures:
     def intervals(self, level: float) -> dict[str, Floats]:
         spread = self.spread(None)
         reach = reaches(spread, self.third / spread.variance.clip(TINY), level)
-        reach = np.maximum(reach, self.unseen(level)) + self.slack
+        reach = np.maximum(reach, self.unseen(level)) + self.slack + self.tail
         return self._columns(self.value, reach, self.sample.scale.low, self.sample.scale.high)
 
     def differences(self, first: Ints, second: Ints, level: float) -> dict[str, Floats]:
@@ -123,6 +125,6 @@ class Figures:
         lean = (self.third[first] - self.third[second]) / (own[first] + own[second]).clip(TINY)
         reach = reaches(self.spread((first, second)), lean, level)
         reach = np.max([reach, unseen[:, first], unseen[::-1, second]], axis=0)
-        reach += self.slack[:, first] + self.slack[::-1, second]
+        reach += (slack := self.slack + self.tail)[:, first] + slack[::-1, second]
         span = self.sample.scale.high - self.sample.scale.low
         return self._columns(self.value[first] - self.value[second], reach, -span, span)

@@ -1,7 +1,5 @@
 """How much more gold a narrower interval takes, and which items to label."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from raterwise.engine.blocks import Bools, Floats, Ints, bin_sums
@@ -41,7 +39,8 @@ def gold_needed(
     def enough(gold: Floats) -> Bools:
         spread = Spread(limit + errors * (1 / gold - 1 / items), np.minimum(gold, clusters) - 1)
         third = figures.third * (figures.seen / gold).clip(max=1) ** 2 * sample.known.any()
-        then = replace(figures, spread=lambda _: spread, third=third, seen=gold, slack=np.zeros(1))
+        tail = figures.tail * (figures.seen / gold).clip(max=1) * (1 - gold / items)
+        then = Figures(figures.value, lambda _: spread, third, gold, np.zeros(1), sample, tail)
         ends = then.intervals(level)
         return (ends["high"] - ends["low"] <= width) & (clusters > 1)
 

@@ -137,6 +137,10 @@ class Sample(Items):
 
     @cached_property
     def predicted(self) -> Floats:
+        return self.extrapolated.clip(*self.extremes)
+
+    @cached_property
+    def extrapolated(self) -> Floats:
         """Each item's value as the ratings foretell it, without its own gold."""
         mean, block = _standard(self.mean), self.block
         near = mean.clip(-3, 3)
@@ -166,7 +170,7 @@ class Sample(Items):
         common, by_rater = np.split(fit.slopes, [dense.shape[1]])
         predicted = fit.intercept + dense @ common + own @ by_rater
         predicted[self.known] = fit.held_out[: self.known.sum()]
-        return predicted.clip(*self.extremes)
+        return predicted
 
     def covariates(self) -> list[Floats]:
         """What someone who picked the gold by looking at the ratings may have gone by."""
