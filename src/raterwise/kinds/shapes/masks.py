@@ -140,23 +140,24 @@ class Masks(Shapes, Whole):
         list(ratings.blocks.each(_check_gold, ratings.items, sizes))
         return super().fit(ratings, method, seed)
 
-    def coverage(self, masks: Ints, say: Floats) -> tuple[Ints, Floats]:
+    def coverage(self, masks: Ints, *says: Floats) -> tuple[Array, ...]:
         """Where the runs of all these masks together end, and the say that covers each."""
         which, at = groups.members(self.edges.start, masks)
         ends, cell = np.unique(np.append(0, self.edges.end[at]), return_inverse=True)
         entering = 1 - 2 * ((at - self.edges.start[masks][which]) % 2)
-        return ends[1:], bin_sums(cell[1:], say[which] * entering, len(ends)).cumsum()[:-1]
+        steps = (bin_sums(cell[1:], say[which] * entering, len(ends)) for say in says)
+        return ends[1:], *(step.cumsum()[:-1] for step in steps)
 
     def blend(self, block: Block, ballot: Ballot) -> Decided:
-        """A pixel is in if over half of the say covers it. The medoid settles a tie."""
+        """A pixel is in if over half of the merit covers it. The medoid settles a tie."""
         counts, (confidence, tied) = [], np.zeros((2, len(block.gold)))
         for item, medoid in enumerate(ballot.medoid):
             own = slice(*block.start[item : item + 2])
-            ends, yes = self.coverage(block.label[own], ballot.say[own])
+            ends, yes, merit = self.coverage(block.label[own], ballot.say[own], ballot.merit[own])
             no, size = ballot.say[own].sum() - yes, np.diff(ends, prepend=0)
-            even = np.abs(yes - no) < groups.SAME
+            even = np.abs(lead := 2 * merit - ballot.merit[own].sum()) < groups.SAME
             theirs = np.searchsorted(self.edges.of(block.label[medoid]), ends) % 2 == 1
-            inside = np.where(even, theirs, yes > no)
+            inside = np.where(even, theirs, lead > 0)
             counts.append(runs.as_text(runs.of_cells(inside, ends)))
             chance = ballot.sureness(yes, yes**2 + no**2)
             if inside.any():

@@ -49,7 +49,7 @@ class Spans(Parts):
     part = "span"
     shape = regions.SPAN
     least_overlap = 0.05
-    coincidence = 1.0
+    coincidence = 0.5
     view = SpanView
 
     @classmethod

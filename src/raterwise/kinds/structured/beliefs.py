@@ -1,9 +1,10 @@
 """Whether each object is real, where it is and of which class, given the raters' skills.
 
 The three are taken as independent, each in the manner of [Dawid1979]. Rater j marks a real object
-with the probability r_j, and a false one with f_j, so the log odds that an object is real are
+with the probability r_j, and of the objects they meet a share f_j are their inventions. If a share
+π of all objects are real, the log odds that one is are
 
-    log κ + Σ_marks log(r_j / κ·f_j) + Σ_others log((1 − r_j) / (1 − f_j)),
+    log π·κ + Σ_marks log(r_j / κ·f_j) + Σ_others log(1 − r_j),
 
 where κ < 1 says that inventions seldom fall on one place. A mark is in the right place with the
 probability e_j, and adds log(e_j / (1 − e_j)·q) to the log odds of its own place, where q is the
@@ -56,6 +57,8 @@ class Skill(NamedTuple):
     confusion: Floats
     """The crowd's probabilities, by true class and answer."""
     classes: Floats
+    real: float
+    """The share of real objects. Where there is little to find, most lone marks are false."""
 
     @classmethod
     def of(cls, counts: Counts, cells: Floats) -> "Skill":
@@ -73,6 +76,7 @@ class Skill(NamedTuple):
             rate(wrong, counts.shared, 0.1) / rate(wrong.sum(), counts.shared.sum(), 0.1),
             crowd / crowd.sum(axis=1, keepdims=True),
             crowd.sum(axis=1) / crowd.sum(),
+            (counts.real.sum() + _IMAGINED) / (counts.seen.sum() + _IMAGINED),
         )
 
     def likelihood(self, rater: Ints, truth: Ints, answer: Ints) -> Floats:
@@ -123,9 +127,9 @@ class Beliefs:
             self.named = bin_sums(options.own, self.weight) / self.votes[options.of].clip(1e-9)
             return
         recall, false, j = skill.recall, skill.invention, block.rater[rating]
-        seen, unseen = np.log(recall / false / kind.coincidence), np.log((1 - recall) / (1 - false))
+        seen, unseen = np.log(recall / false / kind.coincidence), np.log(1 - recall)
         self.term = block.weight[rating] * np.where(mark >= 0, seen[j], unseen[j])
-        self.odds = bin_sums(thing, self.term, size) + np.log(kind.coincidence)
+        self.odds = bin_sums(thing, self.term, size) + np.log(skill.real * kind.coincidence)
         self.real = sigmoid(self.odds) * (self.votes > 0)
 
         sureness = np.log(skill.exactness / (1 - skill.exactness) / _SAME_SLIP).clip(0.05)

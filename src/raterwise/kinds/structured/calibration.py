@@ -8,7 +8,7 @@ import numpy as np
 from raterwise.engine.blocks import Floats, Ints
 
 _PRECISION = np.diag([1 / 0.2**2, 1 / 0.35**2])
-"""Of the normal prior on the slope and the shift."""
+"""Of the prior on the slope and the shift. Its tails are heavy, so it yields to clear gold."""
 _SURE = 0.995
 
 
@@ -45,6 +45,7 @@ class Calibration(NamedTuple):
         # Böhning's bound on the curvature makes every step an ascent.
         bound = np.linalg.inv((x.T * weight / 4) @ x + _PRECISION)
         for _ in range(100):
-            pull = x.T @ (weight * (right - sigmoid(x @ found))) - _PRECISION @ (found - usual)
-            found = found + bound @ pull
+            back = _PRECISION @ (usual - found)
+            back /= 1 + back @ (usual - found) / 2
+            found = found + bound @ (x.T @ (weight * (right - sigmoid(x @ found))) + back)
         return Calibration(max(float(found[0]), 0.1), float(found[1]))

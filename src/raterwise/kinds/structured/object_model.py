@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from raterwise.data.ratings import Ratings, has_gold, item_of, raters_per_item
+from raterwise.data.ratings import Ratings, has_gold, raters_per_item
 from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, bin_sums
 from raterwise.kinds.structured import groups
 from raterwise.kinds.structured.beliefs import (
@@ -23,9 +23,9 @@ from raterwise.kinds.structured.verdicts import (
     RECORD,
     Decided,
     StructuredPosterior,
-    one_vote_for_copies,
     past_moments,
 )
+from raterwise.kinds.structured.votes import weighed_votes
 from raterwise.methods.base import ANY_KIND, Fit, Method
 
 if TYPE_CHECKING:
@@ -104,9 +104,8 @@ def _decide(
         tied = tied | (beliefs.real < 0.5 + groups.SAME)
     else:
         found = found._replace(confidence=calibration(found.confidence) * given)
-        # Where most raters marked something, the likeliest part is better than none.
-        marking = bin_sums(item_of(block), block.weight * (kind.sizes[block.label] > 0), n_items)
-        needed = (marking > raters_per_item(block) / 2 + groups.SAME)[item]
+        # The likeliest part is better than none, unless it is likelier still that there is none.
+        needed = np.exp(bin_sums(item, np.log1p(-beliefs.real), n_items))[item] < found.confidence
         likeliest = found.confidence >= groups.maxima(item, found.confidence, n_items)[item]
         kept = (found.confidence >= _WORTH_KEEPING) | (needed & likeliest)
     known = has_gold(block)[item]
@@ -153,7 +152,7 @@ class ObjectModel(Method):
         layout = objects, blocks.map(Options.among, objects), kind
         if not self.weighted:
             return Fit(blocks.map(_decide, ids, Deferred(Beliefs, (*layout, None)), kind, None))
-        voting, copies = one_vote_for_copies(ratings)
+        voting, copies = weighed_votes(ratings)
         counts = past = past_moments(ratings)[:, RECORD:].T
         skill = Skill.of(Counts(*past), np.zeros((max(len(kind.classes), 1),) * 2))
         for _ in range(_ROUNDS):

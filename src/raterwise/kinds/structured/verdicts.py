@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from raterwise.analysis.copies import Copies, as_witnesses, find_copies
+from raterwise.analysis.copies import Copies
 from raterwise.analysis.evidence import shrink
 from raterwise.analysis.flags import LEAST_RATINGS
 from raterwise.data.ratings import History, Ratings, has_gold, item_of, raters_per_item
-from raterwise.engine.blocks import Block, Blocks, Bools, Deferred, Floats, Local, bin_sums
+from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Local, bin_sums
 from raterwise.intervals import normal
 from raterwise.methods.base import Columns, Posterior
 
@@ -86,13 +86,6 @@ def _record(block: Block, tally: Tally, n_raters: int) -> Floats:
 
 def _gain(block: Block, found: Decided) -> Floats:
     return (1 - found.confidence) / (raters_per_item(block) + 1)
-
-
-def one_vote_for_copies(ratings: Ratings) -> tuple[Blocks, Copies]:
-    blocks, copies = ratings.blocks, find_copies(ratings, ratings.kind.distance)
-    if (copies.source >= 0).any():
-        blocks = blocks.replaced(blocks.map(as_witnesses, copies.witness))
-    return blocks, copies
 
 
 def past_moments(ratings: Ratings) -> Floats:

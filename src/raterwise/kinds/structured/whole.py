@@ -22,13 +22,14 @@ from raterwise.kinds.structured.verdicts import (
     StructuredPosterior,
     Tally,
     is_checked,
-    one_vote_for_copies,
     past_moments,
 )
+from raterwise.kinds.structured.votes import weighed_votes
 from raterwise.methods.auto import Auto
 from raterwise.methods.base import ANY_KIND, Fit, Method
 
-_ROUNDS = 3
+_ROUNDS, _UNCHECKED = 3, 0.2
+"""The second is the error of real transcribers and painters, for when nothing checks them."""
 _IMAGINED = 2
 """Every rater starts with so many items at the usual error."""
 
@@ -38,6 +39,8 @@ class Ballot(NamedTuple):
 
     say: Floats
     """For each rating. The mean is about 1."""
+    merit: Floats
+    """The same, and more for a rating near to the others, since raters have good and bad items."""
     medoid: Ints
     """For each item, a rating."""
     tied: Bools
@@ -118,7 +121,9 @@ def _decide(block: Block, found: _Distances, kind: Whole, weight: Floats, usual:
     medoid, tied = groups.best(item, 1e-3 * say - far, block.label, lot, len(total))
     rest = total - say[medoid]
     spread = np.where(rest > 1e-6, far[medoid] / rest.clip(1e-6), 2 * usual).clip(0, 1)
-    return kind.blend(block, Ballot(say, medoid, tied, spread, usual))
+    own, among = _apart(block, found, weight)
+    merit = say / ((own - among / 2).clip(0) + usual) if usual else say
+    return kind.blend(block, Ballot(say, merit, medoid, tied, spread, usual))
 
 
 def _trials(block: Block, found: Decided, kind: Whole) -> Trials:
@@ -162,11 +167,11 @@ class WholeModel(Method):
         distances, weight = blocks.map(_distances, kind), np.ones(ratings.n_raters)
         if not self.weighted:
             return Fit(blocks.map(_decide, distances, kind, weight, 0.0))
-        blocks, copies = one_vote_for_copies(ratings)
+        blocks, copies = weighed_votes(ratings)
         past = past_moments(ratings)[:, RECORD:].T
         for _ in range(_ROUNDS):
             n, error, expected = counts = past + blocks.sum(_errors, distances, weight)
-            usual = min((error.sum() + 0.1) / (n.sum() + 1), 0.5)
+            usual = min((error.sum() + _UNCHECKED) / (n.sum() + 1), 0.5)
             weight = (expected + _IMAGINED * usual) / (error + _IMAGINED * usual)
             weight /= np.average(weight, weights=ratings.per_rater)
         estimates = blocks.map(_decide, distances, kind, weight, usual)
