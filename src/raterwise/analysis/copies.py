@@ -159,7 +159,7 @@ def _copied(
 
 def _blocs(met: Meetings, pairs: RaterPairs, proof: _Proof) -> Ints:
     """For each rater, the busiest of their bloc. Pooled meetings show one before any pair does."""
-    group = met.close_groups(pairs)
+    group = met.close_groups(pairs := met.among_busiest(pairs))
     everyone, size = np.arange(len(group)), np.bincount(group, minlength=len(group))
     first, second, shared, apart = pairs = pairs.pooled(group)
     minority = 2 * size[first] < np.count_nonzero(met.rate)
@@ -184,10 +184,11 @@ def find_copies(ratings: Ratings, distance: Distance) -> Copies:
         pairs, looked = met.pairs()
 
     everyone, blocs = np.arange(n_raters), _blocs(met, pairs, _SURE_BLOC)
-    inside = blocs[pairs.first] == blocs[pairs.second]
     closest = np.zeros(n_raters)
-    np.maximum.at(closest, pairs.first[inside], pairs.shared[inside])
-    pairs = pairs.only(~inside)
+    if (blocs != everyone).any():
+        inside = blocs[pairs.first] == blocs[pairs.second]
+        np.maximum.at(closest, pairs.first[inside], pairs.shared[inside])
+        pairs = pairs.only(~inside)
 
     def grouped(pairs: RaterPairs, proof: _Proof) -> Copies:
         copies = Copies(np.where(blocs == everyone, -1, blocs), closest.copy(), blocs.copy())

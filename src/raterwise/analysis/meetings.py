@@ -147,11 +147,14 @@ class Meetings(NamedTuple):
         asked, off = self.ratings.blocks.sum(_off_gold, self.distance, len(self.rank))
         return (1 - (off / self.chance + 1 / self.worth) / (asked + 1 / self.worth)).clip(0)
 
+    def among_busiest(self, pairs: RaterPairs) -> RaterPairs:
+        return pairs.only((self.rank >= len(self.rank) - _BUSIEST)[pairs.first])
+
     def close_groups(self, pairs: RaterPairs) -> Ints:
-        """For each rater, the code of one member of their group, by average linkage."""
+        """From the pairs `among_busiest`, by average linkage: the busiest of each rater's group."""
         group, seat = np.arange(len(self.rank)), len(self.rank) - 1 - self.rank
         raters = np.argsort(seat)[:_BUSIEST]
-        first, second, shared, apart = pairs.only(seat[pairs.first] < len(raters))
+        first, second, shared, apart = pairs
         say = 1 / (shared + 4)  # The usual pair is not the busiest one.
         usual = (say @ apart + 0.25) / (say @ shared + 0.5)
         sums = np.zeros((2, len(raters), len(raters)))
