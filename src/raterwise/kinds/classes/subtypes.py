@@ -64,7 +64,7 @@ def with_subtypes(
         return core.probabilities, 0.0
     weights = np.sqrt(kappas(core.record, ratings.n_classes)) + 1e-9
     start, taught = Deferred(_first_guess, (weights, ratings.n_classes)), core.taught
-    method = replace(method, max_iter=min(rounds, method.max_iter))
+    method = replace(method, max_iter=min(rounds, method.max_iter), tol=SUBTYPES * method.tol)
     rich = fit_confusions(method, ratings, False, taught, start)
     before, after = (
         ratings.blocks.sum(_foretold, fit.parameters, fit.counted, taught, witness)
