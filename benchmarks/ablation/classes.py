@@ -67,6 +67,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No pooling of copies": {"model.find_copies": _pair_by_pair},
     "No sides": {"sides.weigh_sides": lambda *_: None},
     "No teams": {"teams.overlooks_a_team": lambda *_: False},
+    "No allowance for screening": {"screening.screened": lambda *_: False},
     "No subtypes": {"subtypes.rounds_worth": lambda *_: 0},
     "No subtypes for few items": {"subtypes._FEW_ITEMS": 0},
     "No hedge for a correlation": {"hedge._MOST_FOR_CORRELATION": 0},
@@ -79,6 +80,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No measure of shared errors": {"dependence.dependence": lambda _: Dependence(0, 0, 0)},
     "No allowance for them in verdicts": {"evidence._overstated": lambda *_: (0, 0)},
     "No lessons from gold": {"lessons.taught": lambda _, base, *__: base},
+    "No gold picked by class": {"lessons._ways_of_picking": lambda *_: [(0.0, 0.0)]},
     **{f"No prior that {title}": _without_prior(title) for title in lessons.PRIORS},
     **{
         f"{name} times {factor}": {f"{module.__name__.split('.')[-1]}.{name}": factor * value}
@@ -151,12 +153,35 @@ def _specialists() -> str:
     return _cell(pd.DataFrame(rows).mean())
 
 
+def _screened() -> str:
+    """One rater for each item, and a second only where the first did not give the common class."""
+    rows = []
+    for seed, shares in enumerate([(6, 1), (6, 1), (20, 1, 1), (20, 1, 1)]):
+        ratings, truth, _ = Regime(1500, 8, 2 + seed % 2, shares, skill=(0.8, 0.95)).draw(seed)
+        first = pl.col("item").is_first_distinct()
+        kept = ratings.filter(first | (pl.col("label").first().over("item") > 0))
+        found = rw.aggregate(kept, kind="categorical").probabilities.to_pandas()
+        rows.append(scores.class_scores(found, truth.to_pandas().set_index("item")["label"]))
+    return _cell(pd.DataFrame(rows).mean())
+
+
+def _gold_of_one_class(folder: Path) -> str:
+    """On the judge panels, up to 50 items of the second commonest class."""
+    rows = []
+    for ratings, truth in (panels.load(folder / name) for name in panels.JUDGES):
+        gold = truth[truth == truth.value_counts().index[1]].head(50)
+        found = panels.probabilities(ratings, gold.to_dict())
+        rows.append(scores.class_scores(found, truth.drop(gold.index)))
+    return _cell(pd.DataFrame(rows).mean())
+
+
 def figures(folder: Path, rated: list[crowds.Crowd]) -> Iterator[str]:
     yield from (_real(folder, names) for names in (STANDARD, WIDE))
     yield from (_cell(panels.judge_panels(folder, n_gold, draws=2)) for n_gold in (0, 30))
     yield "{:+.1f} / {:.1f} / {:.1f}".format(*panels.small_panels(folder))
     yield from map(_simulated, SIMULATED.values())
-    yield from (_batches(), _look_alikes(), _specialists())
+    yield from (_batches(), _look_alikes(), _specialists(), _screened())
+    yield _gold_of_one_class(folder)
     raters = pl.concat(verdicts.judged(crowd, "categorical") for crowd in rated)
     hard = (crowds.classes(raters=20, per_item=7, hard=0.7, seed=seed) for seed in range(4))
     busy = pl.concat(verdicts.judged(crowd, "categorical") for crowd in hard)
@@ -175,7 +200,7 @@ def main(data_folder: Path, *words: str) -> None:
 
     titles = (title for title in VARIANTS if not words or any(word in title for word in words))
     real = "standard", "wide", "judges", "with 30 gold", "small panels"
-    simulated = *SIMULATED, "batches", "look-alikes", "specialists"
+    simulated = *SIMULATED, "batches", "look-alikes", "specialists", "screened", "gold of one class"
     header = "Classes", *real, *simulated, "raters covered %", "honest flagged %"
     print_table(header, map(row, titles))
 

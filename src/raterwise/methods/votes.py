@@ -45,6 +45,13 @@ def vote_shares(block: Block, weights: Floats, n_classes: int) -> Floats:
     return with_known(block, scores)
 
 
+def by_log_odds(block: Block, log_odds: Floats, prior: Floats) -> Floats:
+    """Bayes' rule, where each rater's answer adds so much to the log odds of its class."""
+    scores = weighted_votes(block, log_odds, len(prior))
+    odds = prior * np.exp(scores - scores.max(axis=1, keepdims=True))
+    return with_known(block, odds / row_sums(odds)[:, None])
+
+
 def hits_on_vote_shares(block: Block, n_raters: int, n_classes: int) -> Hits:
     """With each item's vote shares as the probabilities of its classes."""
     shares = vote_shares(block, np.ones(n_raters), n_classes)

@@ -229,8 +229,8 @@ def _by_item(_block: Block, rows: Floats, own: Patterns) -> Floats:
 class _MStep:
     """It also tunes the strengths of the priors as the rounds go by (empirical Bayes)."""
 
-    def __init__(self, ratings: Ratings, ordered: bool) -> None:
-        self.ratings, self.ordered = ratings, ordered
+    def __init__(self, ratings: Ratings, ordered: bool, batches: bool) -> None:
+        self.ratings, self.ordered, self.batches = ratings, ordered, batches
         self.strengths, self.class_strength, self.rounds = PriorStrengths(), 1.0, 0
 
     def __call__(self, counts: _Counts, old: Parameters | None) -> tuple[Parameters, float]:
@@ -241,7 +241,10 @@ class _MStep:
             self.class_strength = priors.class_strength(sizes)
         prior = counts.states + self.class_strength
         prior /= prior.sum()
-        mix = priors.batch_mixes(np.einsum("jas->js", cells), prior, counts.doubt / items, subtypes)
+        mix = np.zeros((0, len(prior)))
+        if self.batches:
+            seen = np.einsum("jas->js", cells)
+            mix = priors.batch_mixes(seen, prior, counts.doubt / items, subtypes)
         if history := self.ratings.history:
             states = history.truth[:, None] * subtypes + np.arange(subtypes)
             cells = cells.copy()
@@ -268,17 +271,24 @@ class _MStep:
 
 
 def fit_confusions(
-    method: Iterative, ratings: Ratings, ordered: bool, taught: Local, start: Local
+    method: Iterative,
+    ratings: Ratings,
+    ordered: bool,
+    taught: Local,
+    start: Local,
+    batches: bool = True,
 ) -> ConfusionFit:
     """Fit from a first guess at each item's state. Only items that are `taught` are counted.
 
     Both must be the same for items with the same answers and gold, which are judged only once.
+    With `batches`, raters may have been given different mixes of classes.
     """
     blocks, shape = ratings.blocks, (ratings.n_raters, ratings.n_classes)
     alike = blocks.map(patterns, taught, *shape)
     given, start = (shape, alike), Deferred(_by_pattern, (start, alike))
     first: Parameters | None = None
-    run = iterate(method, blocks, _sweep, _MStep(ratings, ordered), first, given=given, state=start)
+    m_step = _MStep(ratings, ordered, batches)
+    run = iterate(method, blocks, _sweep, m_step, first, given=given, state=start)
     assert run.params is not None and run.state is not None
     counted = blocks.map(_by_item, run.state, alike)
     posterior = blocks.map(e_step, run.params, counted, taught)

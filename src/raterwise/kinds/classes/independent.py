@@ -9,7 +9,7 @@ import numpy as np
 from raterwise.analysis.copies import Copies, as_witnesses
 from raterwise.data.ratings import Ratings
 from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Local, PerBlock
-from raterwise.kinds.classes import coins, confusions, dependence, sides, teams
+from raterwise.kinds.classes import coins, confusions, dependence, screening, sides, teams
 from raterwise.kinds.classes.hedge import corroborated
 from raterwise.methods.base import Iterative
 from raterwise.methods.votes import vote_shares, weighted_votes
@@ -53,8 +53,8 @@ def teaches(block: Block) -> Bools:
     return (block.gold >= 0) | corroborated(block)
 
 
-def _outside_gold(block: Block) -> Bools:
-    return (block.gold < 0) & corroborated(block)
+def _outside_gold(block: Block, taught: Bools) -> Bools:
+    return (block.gold < 0) & taught
 
 
 def _leads(block: Block, scores: Floats) -> Floats:
@@ -96,28 +96,33 @@ def _backing(
 def _with_matrices(
     method: Iterative, ratings: Ratings, ordered: bool, taught: Local, copies: Copies
 ) -> Independent:
-    k, teaching, fit = ratings.n_classes, taught, None
+    k, screened, fit = ratings.n_classes, screening.screened(ratings, taught), None
+    teaching = taught = ratings.blocks.map(screening.every_item) if screened else taught
+
+    def fitted(
+        ratings: Ratings, taught: Local, start: Local | None = None, method: Iterative = method
+    ) -> confusions.ConfusionFit:
+        if start is None and screened:
+            start = screening.first_guess(ratings)
+        elif start is None:
+            start = Deferred(vote_shares, (sides.first_weights(ratings), k))
+        return confusions.fit_confusions(method, ratings, ordered, taught, start, not screened)
+
     if share_missed(ratings, Deferred(weighted_votes, (np.ones(ratings.n_raters), k))) >= 0.5:
         # A list of corrections would drag every rater down. So fit without it, and then weigh
         # whether it is one, or shows the whole crowd to be on the wrong side.
-        blind, untaught = ratings.keeping_gold(False), ratings.blocks.map(_outside_gold)
-        start = Deferred(vote_shares, (sides.first_weights(blind), k))
-        fit = confusions.fit_confusions(method, blind, ordered, untaught, start)
-        fit, taught = (
-            (fit, untaught) if only_corrections(ratings, fit.posterior) else (None, taught)
-        )
-    if fit is None:
-        start = Deferred(vote_shares, (sides.first_weights(ratings), k))
-        fit = confusions.fit_confusions(method, ratings, ordered, taught, start)
+        untaught = ratings.blocks.map(_outside_gold, taught)
+        blind = fitted(ratings.keeping_gold(False), untaught)
+        if only_corrections(ratings, blind.posterior):
+            fit, taught = blind, untaught
+    fit = fit or fitted(ratings, taught)
     if in_teams := teams.overlooks_a_team(ratings, fit.parameters):
-        once, start = replace(method, max_iter=1), teams.plain_vote(ratings, fit.parameters)
-        fit = confusions.fit_confusions(once, ratings, ordered, taught, start)
-        fit = fit._replace(converged=True)
+        start = teams.plain_vote(ratings, fit.parameters)
+        fit = fitted(ratings, taught, start, replace(method, max_iter=1))._replace(converged=True)
     camps, overruled = sides.weigh_sides(ratings, fit, taught), False
     if camps and (wrong := camps.odds < 0).any():
-        start = Deferred(sides.mix_sides, (fit.posterior, camps, wrong))
         taught, overruled = teaching, True
-        fit = confusions.fit_confusions(method, ratings, ordered, taught, start)
+        fit = fitted(ratings, taught, Deferred(sides.mix_sides, (fit.posterior, camps, wrong)))
         camps = sides.weigh_sides(ratings, fit, taught)
     seen, unaided = (fit.parameters, fit.counted, taught), fit.posterior
     if ratings.n_gold:

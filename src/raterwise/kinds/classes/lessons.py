@@ -11,8 +11,11 @@ Classifiers' probabilities, if there are any, enter like p and q, with a coeffic
 The coefficients have normal priors. Several such priors are averaged by their Laplace evidence.
 Since this is conditional on the ratings, it stays valid for gold that was picked by them, as from
 the disputes. It is only not carried over to items that are surer than any such gold.
+Gold that was picked by its class, such as known positives, adds the log of each class's rate of
+being picked (King and Zeng 2001). That term is not carried over.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +51,8 @@ _USUAL_PANEL = 6
 _MOST_CELLS = 1_000_000
 """Gold items times classes times coefficients. More gold than that is sampled."""
 _HALFWAY_GOLD = 20
+_BY_CLASS = 3.0
+"""The most log odds that the ratings give for it, since gold may have been picked by them too."""
 _FEW_CLASSES, _MOST_TAUGHT = 100, 1 << 22
 """With more classes than the first, the lessons apply to so many items times classes at most."""
 
@@ -136,6 +141,24 @@ def _reach(ratings: Ratings, hedged: Local) -> float:
     return surest if max(1 - beyond, 0) ** ratings.n_gold < 0.01 else 1.0
 
 
+def _class_sizes(_block: Block, hedged: Floats) -> Floats:
+    return np.einsum("ik->k", hedged)
+
+
+def _ways_of_picking(sizes: Floats, logs: Floats, truth: Ints) -> list[tuple[float, Floats]]:
+    """Log odds and offsets: for gold that was picked by its ratings if at all, or by its class.
+
+    The second takes gold of one class, or whose ratings too lean to its commoner classes.
+    """
+    counts = np.bincount(truth, minlength=len(sizes)) + sizes / sizes.sum() + 1e-9
+    rates = counts / counts.sum() / (sizes + 1e-9) * sizes.sum()
+    by_luck = np.log(len(truth) + 1) / 2
+    lean = np.log(np.exp(logs) @ rates).sum() - by_luck
+    if truth.min() == truth.max():
+        lean = _BY_CLASS
+    return [(0.0, np.zeros(len(sizes)))] + [(min(lean, _BY_CLASS), np.log(rates))] * bool(lean > 0)
+
+
 def learn(ratings: Ratings, *views: Local) -> Lessons:
     """`views` are p, q and any classifiers' probabilities. The raters who saw most gold get a w."""
     n_raters, n_classes = ratings.n_raters, ratings.n_classes
@@ -153,14 +176,15 @@ def learn(ratings: Ratings, *views: Local) -> Lessons:
     crowding = max(asked[own].sum() / ratings.n_gold / _USUAL_PANEL, 1)
 
     modes, evidence = [], []
-    for prior in PRIORS.values():
+    picked = _ways_of_picking(ratings.blocks.sum(_class_sizes, views[0]), features[:, :, 0], truth)
+    for prior, (odds, offset) in product(PRIORS.values(), picked):
         sizes = len(views), len(own), n_biases
         spread = np.repeat([prior.temperature, prior.rater / np.sqrt(crowding), prior.bias], sizes)
         spread[1] /= 2  # log q is often twice the size of log p.
         mean = np.pad([prior.hedged, prior.independent], (0, len(spread) - 2))
-        mode, fit = laplace(features @ mean, features * spread, truth)
+        mode, fit = laplace(features @ mean + offset, features * spread, truth)
         modes.append(mean + mode * spread)
-        evidence.append(np.log(prior.odds) + fit)
+        evidence.append(np.log(prior.odds) + odds + fit)
     shares = softmax(np.array([evidence]))[0]
     kept = shares > 0.01
     powers, chosen, bias = np.split(np.array(modes)[kept], np.cumsum(sizes[:2]), axis=1)

@@ -34,9 +34,7 @@ def rounds_worth(ratings: Ratings, correlation: float) -> int:
 
 def _first_guess(block: Block, weights: Floats, n_classes: int) -> Floats:
     """From the votes alone, which leaves the subtypes free to find another answer."""
-    return split_by_share(
-        vote_shares(block, weights, n_classes) + 0.02 * (block.gold < 0)[:, None], SUBTYPES
-    )
+    return split_by_share(vote_shares(block, weights, n_classes) + 0.02, SUBTYPES)
 
 
 def _foretold(
@@ -62,10 +60,12 @@ def with_subtypes(
     """
     if not (core.matrices and (rounds := rounds_worth(ratings, core.dependence.correlation))):
         return core.probabilities, 0.0
+    ratings = ratings.keeping_gold(False)  # Gold of one class would claim all the hard items.
     weights = np.sqrt(kappas(core.record, ratings.n_classes)) + 1e-9
     start, taught = Deferred(_first_guess, (weights, ratings.n_classes)), core.taught
     method = replace(method, max_iter=min(rounds, method.max_iter), tol=SUBTYPES * method.tol)
-    rich = fit_confusions(method, ratings, False, taught, start)
+    batches = len(core.matrices.parameters.mix) > 0
+    rich = fit_confusions(method, ratings, False, taught, start, batches)
     before, after = (
         ratings.blocks.sum(_foretold, fit.parameters, fit.counted, taught, witness)
         for fit in (core.matrices, rich)
@@ -76,4 +76,4 @@ def with_subtypes(
     earned = (1 + np.tanh(gain / _CLEAR_GAIN)) / 2
     share = plausible * (earned + (1 - earned) * unsure)
     seen = core.probabilities, rich.parameters, rich.counted, taught
-    return on(ratings.keeping_gold(False), _mixed, *seen, share), gain
+    return on(ratings, _mixed, *seen, share), gain

@@ -18,7 +18,7 @@ from raterwise.engine.compiled import kernel
 from raterwise.kinds.classes.confusions import Parameters
 from raterwise.kinds.classes.matrices import COUNT
 from raterwise.kinds.classes.sides import first_weights
-from raterwise.methods.votes import weighted_votes, with_known
+from raterwise.methods.votes import by_log_odds
 
 _TOO_HIGH = 0.2
 """After a standard error is taken off e. Teams reach 0.5, and real crowds 0.15."""
@@ -63,14 +63,8 @@ def overlooks_a_team(ratings: Ratings, fit: Parameters) -> bool:
     return (excess - np.sqrt(squares)) * (1 - believed) > _TOO_HIGH * believed * spread * pairs
 
 
-def _by_votes(block: Block, log_odds: Floats, n_classes: int) -> Floats:
-    scores = weighted_votes(block, log_odds, n_classes)
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return with_known(block, odds / row_sums(odds)[:, None])
-
-
 def plain_vote(ratings: Ratings, fit: Parameters) -> Deferred:
     """The class probabilities if all raters have the crowd's accuracy, but for a known record."""
     (right, wrong), weights = fit.record.sum(axis=0), first_weights(ratings)
     log_odds = np.log(max(right * (ratings.n_classes - 1) / wrong, 1.1))
-    return Deferred(_by_votes, (log_odds * weights / weights.mean(), ratings.n_classes))
+    return Deferred(by_log_odds, (log_odds * weights / weights.mean(), np.ones(ratings.n_classes)))

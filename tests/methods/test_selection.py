@@ -1,0 +1,54 @@
+"""Second ratings and gold that were not handed out at random."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import raterwise as rw
+
+ITEMS = 1500
+
+
+def answers(rng, classes, rate, accuracies):
+    """The truth, in which class 0 is the common one, and every rater's answer to every item."""
+    truth = (rng.random(ITEMS) < rate) * rng.integers(1, classes, size=ITEMS)
+    wrong = rng.random((ITEMS, len(accuracies))) > accuracies
+    return truth, (truth[:, None] + wrong * rng.integers(1, classes, size=wrong.shape)) % classes
+
+
+def aggregated(said, asked=True, gold=None):
+    item, rater = np.nonzero(np.broadcast_to(asked, said.shape))
+    ratings = pl.DataFrame({"item": item, "rater": rater, "label": said[item, rater]})
+    return rw.aggregate(ratings, kind="categorical", gold=gold)
+
+
+def right_and_sure(result, truth, rows=slice(None)):
+    items = result.items.sort("item")
+    right = items["label"].to_numpy() == truth
+    return right[rows].mean(), items["confidence"].to_numpy()[rows].mean()
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("reviewers", [1, 2])
+@pytest.mark.parametrize("rotating", [False, True])
+@pytest.mark.parametrize("audited", [0, 0.05])
+def test_only_flags_are_reviewed(classes, reviewers, rotating, audited):
+    rng = np.random.default_rng(0)
+    truth, said = answers(rng, classes, 0.15, [0.88] * 6 + [0.88 if rotating else 0.95] * 2)
+    turn = (rng.random(said.shape) + (not rotating) * (np.arange(8) // 6)).argsort().argsort()
+    reviewed = (said[turn == 0] > 0) | (rng.random(ITEMS) < audited)
+    result = aggregated(said, (turn == 0) | reviewed[:, None] & (turn >= 8 - reviewers))
+    right, sure = right_and_sure(result, truth)
+    assert right > 0.91 and -0.12 < sure - right < 0.03  # The screeners alone have 0.88.
+    assert not result.raters["flag"].is_in(["constant", "random"]).any()
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize(("flags", "others"), [(10, 0), (100, 0), (0, 100), (60, 60)])
+def test_gold_that_was_picked_by_its_class_does_not_shift_the_rest(classes, flags, others):
+    truth, said = answers(np.random.default_rng(0), classes, 0.1, [0.85] * 3)
+    known = np.append(np.flatnonzero(truth > 0)[:flags], np.flatnonzero(truth == 0)[:others])
+    gold, rest = {int(i): int(truth[i]) for i in known}, ~np.isin(np.arange(ITEMS), known)
+    right, sure = right_and_sure(aggregated(said, gold=gold), truth, rest)
+    assert right > right_and_sure(aggregated(said), truth, rest)[0] - 0.01
+    assert abs(sure - right) < 0.1
