@@ -129,10 +129,14 @@ def disputes(ratings: pl.DataFrame, count: int) -> np.ndarray:
     return spread.sort("label", "item", descending=True)["item"].head(count).to_numpy()
 
 
+def highest(truth: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(truth, kind="stable")[-count:]
+
+
 def with_gold(ratings, truth) -> Iterator[str]:
     orders = [np.random.default_rng(seed).permutation(len(truth)) for seed in range(30)]
     at_random = ([order[:count] for order in orders] for count in (3, 10))
-    for draws in ([()], *at_random, [disputes(ratings, 10)]):
+    for draws in ([()], *at_random, [disputes(ratings, 10)], [highest(truth, 10)]):
         ratio, covered = np.mean([scores(ratings, truth, gold=gold) for gold in draws], axis=0)
         yield f"{ratio:.2f} ({covered:.0%})"
 
@@ -208,7 +212,8 @@ def main() -> None:
     sets["all raters 15 too high"] = replace(PANELS["unequal noise"], shift=15).draw()
     sets["60% reversed raters"] = Panel(reversed=0.6).draw()
     rows = ([name, *with_gold(*data)] for name, data in sets.items())
-    print_table(["auto: error (coverage)", "no gold", "3 gold", "10 gold", "10 disputes"], rows)
+    golds = "no gold", "3 gold", "10 gold", "10 disputes", "10 highest"
+    print_table(["auto: error (coverage)", *golds], rows)
     print_table(["Seconds to fit, by ratings", "mean", *METHODS], speeds())
 
 

@@ -20,13 +20,13 @@ import polars as pl
 import raterwise as rw
 from benchmarks import crowds, verdicts
 from benchmarks.common import NUMERIC, print_table
-from benchmarks.numeric import GRADED, MOS, PANELS, Panel, disputes, real_set
+from benchmarks.numeric import GRADED, MOS, PANELS, Panel, disputes, highest, real_set
 from raterwise.analysis.copies import Copies
 from raterwise.kinds.numbers import items, parameters, raters
 
 SEEDS = 4
 SMALL = {"exponent": None, **verdicts.HONEST}
-_levels = parameters.Levels.of
+_levels, _variances = parameters.Levels.of, raters._variances
 
 
 VARIANTS: dict[str, dict[str, object]] = {
@@ -39,7 +39,9 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No random or reversed sort": {"raters.SORT_SHARES": np.array([1, 1e-300, 1e-300])},
     "No timid raters": {"raters.SORT_SPREADS": np.full(3, 0.1)},
     "No noise of a rater's own": {"raters.NOISE_PRIOR": 1e5},
-    "No allowance for noise that a bias absorbs": {"raters._absorbed": lambda *_: 0},
+    "No allowance for noise that a bias absorbs": {
+        "raters._variances": lambda sums, _, typical: _variances(sums, sums.squares, typical)
+    },
     "No outliers": {"items.REACH": 1e9},
     "No difficulty": {"parameters.DIFFICULTY_PRIOR": 1e9},
     "No learning of how items differ in it": {"parameters.Levels.difficulty_prior": 5.0},
@@ -56,6 +58,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No test of raters on gold": {"model.STAGES_WITH_GOLD": 1},
     "No lessons from gold": {"lessons._LEAST_GOLD": np.inf},
     "No allowance for picked gold": {"parameters.Parameters.withheld": lambda *_: 0},
+    "No allowance for gold picked by value": {"correction.FAIR_ODDS": 1e99},
     "No prior on a shared error": {"parameters.SHARED": 0},
     "No more of it in small panels": {"parameters.PANEL": 0},
     "All of it in any crowd": {"parameters.LEAST_SHARE": 1},
@@ -80,11 +83,11 @@ class Task:
     """Ratings, the truth of each item, and some of it as gold."""
 
     def __init__(
-        self, ratings: pl.DataFrame, truth: np.ndarray, gold: int = 0, seed: int | None = 0
+        self, ratings: pl.DataFrame, truth: np.ndarray, gold: int | np.ndarray = 0, seed: int = 0
     ):
-        """Without a seed, the gold is picked from the disputes."""
-        known = np.random.default_rng(seed).permutation(len(truth))[:gold]
-        known = disputes(ratings, gold) if seed is None else known
+        """`gold` is some items, or a number of them to draw."""
+        drawn = np.random.default_rng(seed).permutation(len(truth))
+        known = drawn[:gold] if isinstance(gold, int) else gold
         given = {int(item): truth[item] for item in known} or None
         self.ratings = rw.Ratings.read(ratings, kind="numeric", gold=given)
         self.truth, self.scored = truth, ~np.isin(np.arange(len(truth)), known)
@@ -141,7 +144,8 @@ def suites(folder: Path) -> dict[str, list[Task]]:
         "grades": [Task(*real[name]) for name in GRADED],
         "jester": list(jester(folder)),
         "10 gold": [Task(*real[name], 10, seed) for name in NUMERIC for seed in range(2 * SEEDS)],
-        "10 gold, disputed": [Task(*real[name], 10, None) for name in NUMERIC],
+        "10 gold, disputed": [Task(r, t, disputes(r, 10)) for r, t in crowd[: len(NUMERIC)]],
+        "10 gold, highest": [Task(r, t, highest(t, 10)) for r, t in real.values()],
         "simulated": [Task(*panel.draw(seed)) for panel in PANELS.values() for seed in seeds]
         + [Task(*busy_pair(seed)) for seed in seeds],
         "simulated, gold": [Task(*p.draw(seed), 10, seed) for p in faulty for seed in seeds]

@@ -109,6 +109,17 @@ def test_gold_from_the_disputes_does_not_vouch_for_the_calm_items():
     assert scores(ratings, truth.ravel(), gold=disputes(ratings, 30))[1] > 0.85
 
 
+@pytest.mark.parametrize("panel", [Panel(noise=25, each=3), Panel(raters=5, shared=10)])
+@pytest.mark.parametrize("side", [1, -1])
+def test_gold_picked_by_its_value_fakes_no_correction(panel, side):
+    for seed in range(3):
+        ratings, truth = panel.draw(seed)
+        gold = np.argsort(side * truth)[:60:3]
+        told = estimates(ratings, gold={int(item): truth[item] for item in gold})[:, 0]
+        errors = [np.delete(abs(x - truth), gold).mean() for x in (told, estimates(ratings)[:, 0])]
+        assert errors[0] < 1.1 * errors[1]
+
+
 def test_three_gold_cost_little_where_the_crowd_is_right_on_average():
     draws = [Panel(100, 13, 13, shared=4).draw(seed) for seed in range(30)]
     assert np.mean([scores(*drawn, gold=range(3))[0] for drawn in draws]) < 1.08

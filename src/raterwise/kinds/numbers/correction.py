@@ -8,6 +8,8 @@ from raterwise.engine.blocks import Floats
 
 SHARED_PRIOR = 5.0
 """The shared error that is expected without gold counts as much as this many gold items."""
+FAIR_ODDS = 30.0
+"""That the gold was not picked by its own value, as when only the best items are known."""
 _RUNGS = np.append(0, 4.0 ** np.arange(-1, 18))
 
 
@@ -34,6 +36,8 @@ class Correction(NamedTuple):
     """The variance of the gold around the line that the raters' own noise does not explain."""
     picked: float = 0.0
     """How far the gold was picked from the disputes: the `excess` of its sums."""
+    shown: float = SHARED_PRIOR
+    """How many gold items the prior and the gold are worth together. Picked ones are worth less."""
 
     def __call__(self, level: Floats | float) -> Floats:
         return np.asarray(self.shift + self.slope * level)
@@ -65,19 +69,32 @@ def averaged(
     return weight @ means, within + np.cov(means.T, aweights=weight, bias=True), weight @ left
 
 
-def fit_correction(sums: GoldSums, expected: float, size: float) -> Correction:
-    """Regress y on x, leaving y = x unless the gold shows otherwise.
+def _fair(sums: GoldSums, centre: float, size: float) -> float:
+    """Gold picked by its value lies off centre in both x and y, and varies less in y."""
+    weight, x, error = sums.products[0, :3]
+    (xx, xe), (_, ee) = sums.products[1:3, 1:3] - np.outer([x, error], [x, error]) / weight
+    dx, dy = np.array([x, x + error]) / weight - centre
+    aside = np.clip(sums.items * min(dx * dx, dx * dy) / size, 0, 100)
+    wide = (xx + 2 * xe + ee + 1e-9 * size) / (1.5 * xx + 1e-9 * size)
+    return 1 - 1 / (1 + wide**4) / (1 + FAIR_ODDS * np.exp(-aside / 2))
+
+
+def fit_correction(sums: GoldSums, expected: float, centre: float, spread: float) -> Correction:
+    """Regress y on x, leaving y = x unless the gold shows otherwise and was picked fairly.
 
     The variance around the line is scaled inverse χ², around the noise plus the `expected` shared
     error. At even odds, the shift and the slope each have either no variance or any multiple of
-    that one, up to about `size`, the variance of the items.
+    that one, up to about the `spread` of the items around their `centre`.
     """
-    usual, freedom = sums.noise / sums.items + expected, sums.items + SHARED_PRIOR
-    odds = 1 / (1 + _RUNGS * usual / size)
+    usual, size = sums.noise / sums.items + np.array([expected, spread])
+    odds, freedom = 1 / (1 + _RUNGS * usual / size), sums.items + SHARED_PRIOR
     odds[0] = odds[1:].sum()
     rungs = np.indices(2 * [len(_RUNGS)]).reshape(2, -1).T
     priors = np.sqrt(_RUNGS[rungs] / [1, size]), odds[rungs].prod(axis=1)
     gram, pull, squares = sums.products[:2, :2], sums.products[:2, 2], sums.products[2, 2]
     mean, covariance, left = averaged(gram, pull, squares + SHARED_PRIOR * usual, freedom, *priors)
     scatter = max(left - SHARED_PRIOR * usual - sums.noise, 0) / freedom
-    return Correction(mean[0], 1 + mean[1], covariance, scatter, max(sums.excess, 0))
+    fair, picked = _fair(sums, centre, size), max(sums.excess, 0)
+    covariance = fair * (covariance + (1 - fair) * np.outer(mean, mean))
+    shown = SHARED_PRIOR + fair * sums.items / (1 + picked) ** 2
+    return Correction(fair * mean[0], 1 + fair * mean[1], covariance, scatter, picked, shown)

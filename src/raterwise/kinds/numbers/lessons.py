@@ -11,6 +11,7 @@ import numpy as np
 from raterwise.engine.blocks import Floats, Ints, bin_sums
 from raterwise.kinds.numbers.correction import averaged
 from raterwise.kinds.numbers.frame import Votes
+from raterwise.kinds.numbers.items import Parts, Pooled
 
 _MOST_RATERS, _LEAST_GOLD = 40, 5
 SPREADS, ONE_SPREAD = (0.0, 0.1, 0.3), 0.7
@@ -32,12 +33,14 @@ class Lessons(NamedTuple):
         size = len(raters := most[on_gold[most] >= _LEAST_GOLD])
         return cls(raters, np.zeros(size), np.zeros((size, size)))
 
-    def table(self, votes: Votes, residuals: Floats, n_raters: int) -> Floats:
+    def table(self, votes: Votes, habits: Floats, pooled: Pooled, parts: Parts) -> Floats:
         """r by item, with a column for each of the raters."""
-        column, size = np.full(n_raters, len(self.raters)), len(self.raters) + 1
+        bias, gain, _ = habits[votes.rater].T
+        item = np.repeat(np.arange(len(votes.gold)), np.diff(votes.start))
+        residuals = votes.weight * parts.trust * (votes.value - bias - gain * pooled.level[item])
+        column, size = np.full(len(habits), len(self.raters)), len(self.raters) + 1
         column[self.raters] = np.arange(len(self.raters))
-        cell = np.repeat(size * np.arange(len(votes.gold)), np.diff(votes.start))
-        cells = bin_sums(cell + column[votes.rater], residuals, size * len(votes.gold))
+        cells = bin_sums(size * item + column[votes.rater], residuals, size * len(votes.gold))
         return cells.reshape(-1, size)[:, :-1]
 
     def learnt(self, products: Floats, count: int) -> "Lessons":

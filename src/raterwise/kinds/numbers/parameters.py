@@ -147,7 +147,7 @@ class Parameters(NamedTuple):
         drawn = prior * variance * np.minimum(prior * variance / ALL_NOISE, 1)
         level, table = pooled.level - drawn * gap, np.zeros((len(gap), 0))
         if len(self.lessons.raters):
-            table = self.residuals(votes, pooled, parts)
+            table = self.lessons.table(votes, self.raters.habits, pooled, parts)
             level += table @ self.lessons.mean
             variance += np.einsum("ij,ij->i", table @ self.lessons.covariance, table)
         weak = DISPUTE_PRIOR / max(self.n_gold, 1)
@@ -165,11 +165,6 @@ class Parameters(NamedTuple):
         shift = line(levels.mean) - levels.mean - levels.offset
         return (1 - np.sqrt(reach)) * shift + (1 - reach) * (line.slope - 1) * (level - levels.mean)
 
-    def residuals(self, votes: Votes, pooled: Pooled, parts: Parts) -> Floats:
-        bias, gain, _ = self.raters.habits[votes.rater].T
-        left = votes.value - bias - gain * np.repeat(pooled.level, np.diff(votes.start))
-        return self.lessons.table(votes, votes.weight * parts.trust * left, len(self.raters.bias))
-
 
 def rows(block: Block, votes: Votes, centre: Floats, fitted: Parameters, cover: float) -> Floats:
     """Each item's value and the ends of its interval, in the user's units."""
@@ -177,10 +172,9 @@ def rows(block: Block, votes: Votes, centre: Floats, fitted: Parameters, cover: 
     level, variance, freedom, difficulty, dispute, _ = fitted.estimate(votes, centre)
     most = max(fitted.raters.freedom, 1) if fitted.measured else fitted.n_items - 1 or np.nan
     own = variance * (to_truth.slope * student(cover, np.minimum(freedom, most))) ** 2
-    shown = SHARED_PRIOR + fitted.n_gold / (1 + to_truth.picked) ** 2
-    unseen = fitted.unseen * SHARED_PRIOR / shown  # Gold from the disputes shows less of the rest.
+    unseen = fitted.unseen * SHARED_PRIOR / to_truth.shown
     shared = to_truth.variance(level) + (to_truth.scatter + unseen) * (1 + difficulty) / 2
-    withheld, tails = fitted.withheld(level, dispute), student(cover, shown)
+    withheld, tails = fitted.withheld(level, dispute), student(cover, to_truth.shown)
     unit = frame.unit if frame.varies else np.nan
     margin = unit * np.sqrt(own + (shared + withheld**2) * tails**2)
     value = np.clip(frame.origin + frame.unit * (to_truth(level) - withheld), *frame.ends)

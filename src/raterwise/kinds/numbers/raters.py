@@ -66,14 +66,9 @@ def disattenuated(sums: Regression, spread: float) -> Regression:
     return sums._replace(tt=tt + clarity**2 * (sums.tt - tt), tx=tx + clarity * (sums.tx - tx))
 
 
-def _absorbed(sums: Regression, variance: Floats, among: float) -> Floats:
-    """The noise that a fitted bias takes out of the squares."""
-    return variance * sums.weight / (sums.weight + variance / among)
-
-
-def _variances(sums: Regression, absorbed: Floats, typical: float) -> tuple[Floats, float]:
+def _variances(sums: Regression, squares: Floats, typical: float) -> tuple[Floats, float]:
     """Each rater's variance, after a step of `typical` toward the geometric mean of them all."""
-    squares, weight = sums.squares + absorbed, sums.freedom + NOISE_PRIOR
+    weight = sums.freedom + NOISE_PRIOR
     ratios = np.log((squares / typical + NOISE_PRIOR) / weight)
     step = np.clip(ratios.sum() / ((sums.freedom / weight).sum() + 1e-6), -2, 2)
     least = 0.5 / (1 + sums.freedom.sum()) ** 2  # A few agreements do not prove perfection.
@@ -133,7 +128,8 @@ def m_step(
 ) -> tuple[Raters, float]:
     """New parameters, and how far they moved. `sums` are of this batch and the `past` together."""
     among = _bias_variance(sums, old.variance, old.gain)
-    variance, typical = _variances(sums, _absorbed(sums, old.variance, among), old.typical)
+    absorbed = old.variance * sums.weight / (sums.weight + old.variance / among)  # By the bias.
+    variance, typical = _variances(sums, sums.squares + absorbed, old.typical)
     side = _sides(sums, variance, among)
     lines, prior = _lines(sums, variance, among, side), _lines(past, variance, among, side)
     step = _DAMPING * (_recentred(lines, prior, side, groups) - [old.bias, old.gain])

@@ -50,8 +50,8 @@ def products(block: Block, votes: Votes, centre: Floats, fitted: Parameters) -> 
     precision = (pooled.precision + prior)[item] - parts.precision[votes.voice]
     pull = (pooled.precision * pooled.level + prior * levels.mean)[item] - parts.pull[votes.voice]
     level, doubt = pull / precision, levels.difficulty / precision
-    if len(fitted.lessons.raters):
-        level += (fitted.residuals(votes, pooled, parts) @ fitted.lessons.mean)[item]
+    if len((lessons := fitted.lessons).raters):
+        level += (lessons.table(votes, fitted.raters.habits, pooled, parts) @ lessons.mean)[item]
     gold, checked = votes.gold[item], (np.add.reduceat(votes.weight, votes.start[:-1]) > 1.5)[item]
     known, reach = ~np.isnan(gold), FAR * np.sqrt(levels.variance + fitted.noise)
     t = np.where(known, gold, to_truth(level.clip(levels.mean - reach, levels.mean + reach)))
@@ -66,9 +66,7 @@ def products(block: Block, votes: Votes, centre: Floats, fitted: Parameters) -> 
 class Correlations(Evidence):
     """A rater's correlation with the others is taken as normal on Fisher's scale."""
 
-    @property
-    def lowest(self) -> float:
-        return -1.0
+    lowest = -1.0
 
     def _fisher(self, reliability: Floats | float) -> Floats:
         return np.arctanh(np.clip(self.clarity * reliability, _TINY - 1, 1 - _TINY))

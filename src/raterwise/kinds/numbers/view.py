@@ -45,10 +45,7 @@ class IntervalView(View):
     perfect = "follows the truth exactly"
     differs = "The mean gap to the estimates of {first}."
     noun: ClassVar[str] = "estimate"
-
-    @staticmethod
-    def amount(value: float) -> str:
-        return number(value)
+    amount = staticmethod(number)
 
     @staticmethod
     def label(label: Any) -> str:
