@@ -167,6 +167,18 @@ def test_once_gold_is_known_to_be_picked_a_weaker_pattern_gets_a_stratum_too():
     assert not strata([ground[:2000]], known[:2000], one[:2000], np.arange(2000)).any()
 
 
+@pytest.mark.parametrize(("fails", "widest"), [(40, 0.3), (0, 1)], ids=["balanced", "passes"])
+def test_gold_that_was_picked_by_its_answer_still_covers(fails, widest):
+    found = []
+    for seed in range(40):
+        ratings, truth, _ = judged(seed, rate=0.1, right=0.85)
+        gold = gold_of(truth, [*np.flatnonzero(truth)[:40], *np.flatnonzero(~truth)[:fails]])
+        found.append(ends(rw.estimate(ratings, gold=gold, of="pass").table))
+    _, low, high = np.transpose(found)
+    assert np.mean((low <= 0.1) & (high >= 0.1)) >= 0.8
+    assert np.mean(high - low) <= widest
+
+
 def test_without_gold_it_is_the_two_way_analysis_of_variance():
     rng = np.random.default_rng(0)
     said = rng.normal(size=(60, 1)) + rng.normal(size=40) + rng.normal(size=(60, 40))
@@ -225,6 +237,7 @@ def test_labelling_what_it_asks_for_reaches_about_the_width():
     assert asked["item"].min() >= 160 and asked.head(7).equals(found.to_label(7))
     then = rw.estimate(ratings, gold=gold_of(truth, [*range(160), *asked["item"]]), **options)
     assert width(then.table).mean() == pytest.approx(0.08, rel=0.1)
+    assert truth[asked["item"]].mean() == pytest.approx(0.4, abs=0.1)
     assert ((then.table["more"] == 0).to_numpy() == (width(then.table) <= 0.08)).all()
     assert rw.estimate(ratings, **options).table["more"].min() > found.table["more"].max()
     assert rw.estimate(ratings, **options | {"width": 0.01}).table["more"].null_count() == 2

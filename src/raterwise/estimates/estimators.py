@@ -14,12 +14,15 @@ def _slack(group: Ints, filled: Floats, which: Bools, *ends: Floats | float) -> 
     return np.array([np.bincount(group, which * way.clip(0)) for way in moves]) / np.bincount(group)
 
 
-def corrected(sample: Sample, group: Ints, stratum: Ints, cluster: Ints) -> Figures:
+def corrected(
+    sample: Sample, group: Ints, stratum: Ints, cluster: Ints, rival: Floats | None
+) -> Figures:
     """Prediction-powered inference [Angelopoulos2023], in each stratum of each group: a cell.
 
     An item without gold counts as its prediction plus the mean error on its cell's gold. So the
     groups share the predictor, and each is corrected by its own gold alone. A cell whose gold is
     in fewer than two clusters shows nothing of its errors' spread: its other items are unknown.
+    The interval also reaches to a `rival` value for the items.
     """
     items, rows = np.bincount(group), np.flatnonzero(sample.known)
     cell = group * (stratum.max() + 1) + stratum
@@ -53,6 +56,8 @@ def corrected(sample: Sample, group: Ints, stratum: Ints, cluster: Ints) -> Figu
     seen, slack = total**2 / squares.clip(TINY), _slack(group, filled, unknown, *sample.scale[:2])
     unbounded = ~(sample.known | unknown | bool(sample.scale.step))
     tail = _slack(group, sample.predicted, unbounded, *[sample.extrapolated] * 2)
+    if rival is not None:
+        tail = np.maximum(tail, _slack(group, value[group], ~sample.known, rival, rival) - slack)
     return Figures(value, spread, totals.cubes(), seen, slack, sample, tail)
 
 

@@ -99,7 +99,7 @@ class Figures:
     """Two rows: how far down, and up, the items of which nothing is known could move it."""
     sample: Sample
     tail: Floats | float = 0.0
-    """The same for numbers foretold past the gold's range: a long tail, or the raters' slips."""
+    """The same for what the gold may have left out: a long tail, or its share of a class."""
 
     def unseen(self, level: float) -> Floats:
         """The least reaches. A share of items that so few could all miss may be at an extreme."""

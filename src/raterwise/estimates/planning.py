@@ -59,7 +59,8 @@ def turns(sample: Sample, group: Ints, stratum: Ints, seed: int) -> Floats:
     """
     cell = group * (stratum.max() + 1) + stratum
     size = np.bincount(cell)
-    order = np.lexsort((np.random.default_rng(seed).random(len(cell)) - sample.known, cell))
+    rng = np.random.default_rng(seed).spawn(1)[0]  # The items may have been drawn by this seed too.
+    order = np.lexsort((rng.random(len(cell)) - sample.known, cell))
     place = np.empty(len(cell))
     place[order] = np.arange(len(cell)) - (np.cumsum(size) - size)[cell[order]]
     return np.where(place < _LEAST, place / _LEAST, place * np.bincount(group)[group] / size[cell])

@@ -115,6 +115,10 @@ class Sample(Items):
         return self.values - self.mean[self.item]
 
     @cached_property
+    def spread(self) -> Floats:
+        return self._per_item(self._deviations**2)
+
+    @cached_property
     def _classifiers(self) -> list[Floats]:
         """How far each classifier's expected value is from the raters' mean."""
         blocks, values = self.ratings.blocks, self.quantity(np.arange(self.ratings.n_classes))
@@ -176,5 +180,4 @@ class Sample(Items):
         """What someone who picked the gold by looking at the ratings may have gone by."""
         label = self.block.label.astype(float)
         dispute = self._per_item((label - self._per_item(label)[self.item]) ** 2)
-        spread = self._per_item(self._deviations**2)
-        return [dispute, spread, self.mean, self.votes, *self._classifiers]
+        return [dispute, self.spread, self.mean, self.votes, *self._classifiers]

@@ -4,12 +4,14 @@ import numpy as np
 from scipy.special import chdtrc, xlogy
 
 from raterwise.engine.blocks import Bools, Floats, Ints, bin_sums
+from raterwise.estimates.sample import Sample
 
 _DEVIANCE, _FURTHER = 15.0, 10.0
 """What the first cut must explain, which random gold does in about one sample of 200, and each
 further one. Once the gold is known to be picked, a needless cut only costs width."""
 _BINS, _SAMPLED = 64, 20_000
-_CHANCE = 0.01
+_CHANCE, _TYPICAL = 0.01, 2.58
+"""The second is the first in standard errors."""
 
 
 def _deviance(gold: Floats, expected: Floats, items: Floats) -> Floats:
@@ -63,3 +65,25 @@ def uneven(known: Bools, group: Ints, stratum: Ints) -> bool:
     share = (np.bincount(stratum, known) / np.bincount(stratum))[stratum]
     excess, variance = (bin_sums(group, of, size) for of in (known - share, share * (1 - share)))
     return bool(size > 1 and chdtrc(size - 1, (excess**2 / variance.clip(1e-9)).sum()) < _CHANCE)
+
+
+def if_picked_by_truth(sample: Sample, group: Ints, cluster: Ints) -> Floats | None:
+    """By item, its group's value if the gold was picked by its answer, such as half of each class.
+
+    Such gold still shows how the ratings follow from the truth, and that line is inverted. None if
+    the gold's ratings are typical, or are more or less disputed than its answers explain.
+    """
+    known, n = sample.known, sample.known.sum()
+    means = (np.bincount(group, sample.mean) / np.bincount(group))[group]
+    odd = sample.mean - means
+    lumps = np.bincount(cluster[known], odd[known] - odd[known].mean())
+    if odd[known].sum() ** 2 <= _TYPICAL**2 * max(n * odd.var(), lumps @ lumps) + 1e-9:
+        return None
+    gold = sample.gold[known] - (middle := sample.gold[known].mean())
+    said, disputed, squares = sample.mean[known], sample.spread[known], gold @ gold + 1e-9
+    slope = max(gold @ said / squares, 1e-9)
+    values = (middle + (means - said.mean()) / slope).clip(*sample.scale[:2])
+    far = values.mean() - middle
+    surplus = disputed.mean() + far * (gold @ disputed) / squares - sample.spread.mean()
+    variance = sample.spread.var() * (1 / n + far**2 / squares)
+    return values if surplus**2 <= _TYPICAL**2 * variance + 1e-18 else None

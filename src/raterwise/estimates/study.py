@@ -44,6 +44,7 @@ class Study:
         self.cluster = np.arange(len(group)) if clustered_by is None else clusters_of(clustered_by)
         if self.has_gold:
             self.stratum = selection.strata(sample.covariates(), sample.known, group, self.cluster)
+            self._rival = selection.if_picked_by_truth(sample, group, self.cluster)
         self.figures = self._figures(group, self.stratum, self.by_item)
         self.table = pl.DataFrame([*self.keys, *self._rows(self.figures, group)])
         self._wanted = ~sample.known
@@ -53,7 +54,7 @@ class Study:
 
     def _figures(self, group: Ints, stratum: Ints, by_item: bool) -> Figures:
         if self.has_gold:
-            return corrected(self.sample, group, stratum, self.cluster)
+            return corrected(self.sample, group, stratum, self.cluster, self._rival)
         return raters_own(self.sample, group, self.cluster, by_item)
 
     @cached_property
