@@ -76,6 +76,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No chance that all miss": {"hedge._ALL_MISS": 0},
     "No weights in the vote": {"hedge._KAPPA_POWER": 0},
     "No base rates": {"hedge._CLEAR_RATE": 1e9},
+    "No exception for a constant rater": {"hedge.varied": lambda said: np.ones(len(said))},
     "No caution in the base rates": {"hedge._CLEAR_RATE": 0},
     "No measure of shared errors": {"dependence.dependence": lambda _: Dependence(0, 0, 0)},
     "No allowance for them in verdicts": {"evidence._overstated": lambda *_: (0, 0)},

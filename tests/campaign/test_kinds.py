@@ -104,6 +104,17 @@ def test_chosen_pairs_rank_as_well_as_random_ones_with_a_third_fewer():
     )
 
 
+def test_the_intervals_of_close_items_still_cover():
+    covered = []
+    for seed in range(6):
+        scores = np.random.default_rng(seed).normal(0, 0.1, 20)
+        campaign = rw.Campaign(range(20), range(5), pairs=True, budget=380, seed=seed)
+        finish(campaign, comparer(scores, ()))
+        low, high = campaign.result().items.sort("item")["low", "high"].to_numpy().T
+        covered += list((low <= scores - scores.mean()) & (scores - scores.mean() <= high))
+    assert np.mean(covered) > 0.78
+
+
 def test_without_a_budget_comparisons_stop_at_the_margin():
     def bought(margin):
         policy = rw.policies.Adaptive(margin=margin)

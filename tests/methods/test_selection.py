@@ -52,3 +52,27 @@ def test_gold_that_was_picked_by_its_class_does_not_shift_the_rest(classes, flag
     right, sure = right_and_sure(aggregated(said, gold=gold), truth, rest)
     assert right > right_and_sure(aggregated(said), truth, rest)[0] - 0.01
     assert abs(sure - right) < 0.1
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("raters", [1, 6])
+def test_known_positives_do_not_overrule_lone_raters(classes, raters):
+    rng = np.random.default_rng(0)
+    truth, said = answers(rng, classes, 0.3, [0.88] * raters)
+    known = np.flatnonzero(truth == 1)[:60]
+    asked = np.arange(raters) == rng.integers(raters, size=(ITEMS, 1))
+    result = aggregated(said, asked, dict.fromkeys(known.tolist(), 1))
+    assert right_and_sure(result, truth, ~np.isin(np.arange(ITEMS), known))[0] > 0.85
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_two_screeners_send_their_flags_to_two_reviewers(classes):
+    truth, said = answers(np.random.default_rng(0), classes, 0.1, [0.88, 0.88, 0.96, 0.96])
+    result = aggregated(said, (np.arange(4) < 2) | (said[:, :2] > 0).any(axis=1, keepdims=True))
+    assert right_and_sure(result, truth)[0] > 0.96 and result.raters["flag"].is_null().all()
+
+
+def test_of_two_raters_one_who_never_varies_loses_the_disputes():
+    truth, said = answers(np.random.default_rng(0), 2, 0.3, [0.9, 0.9])
+    said[:, 0] = 0
+    assert right_and_sure(aggregated(said), truth)[0] > 0.87

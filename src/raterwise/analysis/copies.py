@@ -70,6 +70,11 @@ class Copies(NamedTuple):
         return np.where(self.source < 0, np.arange(len(self.source)), self.source)
 
     @property
+    def named(self) -> Ints:
+        """`source`, but -1 for those known only as part of a bloc: too little for a flag."""
+        return np.where(self.shared > 0, self.source, -1)
+
+    @property
     def likely(self) -> bool:
         """Whether anyone shares a circle."""
         return bool((self.circle != np.arange(len(self.circle))).any())
@@ -159,7 +164,7 @@ def _copied(
 
 def _blocs(met: Meetings, pairs: RaterPairs, proof: _Proof) -> Ints:
     """For each rater, the busiest of their bloc. Pooled meetings show one before any pair does."""
-    group = met.close_groups(pairs := met.among_busiest(pairs))
+    group = met.close_groups(pairs := met.among_busiest(pairs), 4 * proof.gap)
     everyone, size = np.arange(len(group)), np.bincount(group, minlength=len(group))
     first, second, shared, apart = pairs = pairs.pooled(group)
     minority = 2 * size[first] < np.count_nonzero(met.rate)
@@ -186,8 +191,8 @@ def find_copies(ratings: Ratings, distance: Distance) -> Copies:
     everyone, blocs = np.arange(n_raters), _blocs(met, pairs, _SURE_BLOC)
     closest = np.zeros(n_raters)
     if (blocs != everyone).any():
-        inside = blocs[pairs.first] == blocs[pairs.second]
-        np.maximum.at(closest, pairs.first[inside], pairs.shared[inside])
+        inside, own = blocs[pairs.first] == blocs[pairs.second], _suspects(pairs, looked, worth)
+        closest[pairs.first[own]] = (inside * pairs.shared)[own]
         pairs = pairs.only(~inside)
 
     def grouped(pairs: RaterPairs, proof: _Proof) -> Copies:

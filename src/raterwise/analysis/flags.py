@@ -37,7 +37,7 @@ _REASONS: dict[str, Any] = {
 
 def _partners(evidence: Evidence, copies: Copies) -> tuple[Array, Array, Array]:
     """Each copier's partner or -1, the items they share, and whether either may be the source."""
-    source, partner, shared = copies.source, copies.source.copy(), copies.shared.copy()
+    source, partner, shared = copies.named, copies.named, copies.shared.copy()
     even = (source >= 0) & (np.abs(evidence.ratings - evidence.ratings[source]) < 0.5)
     copiers = np.flatnonzero(even & (source[source] < 0))
     originals = source[copiers]

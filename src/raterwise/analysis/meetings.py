@@ -150,8 +150,11 @@ class Meetings(NamedTuple):
     def among_busiest(self, pairs: RaterPairs) -> RaterPairs:
         return pairs.only((self.rank >= len(self.rank) - _BUSIEST)[pairs.first])
 
-    def close_groups(self, pairs: RaterPairs) -> Ints:
-        """From the pairs `among_busiest`, by average linkage: the busiest of each rater's group."""
+    def close_groups(self, pairs: RaterPairs, most: float) -> Ints:
+        """The busiest of each rater's group, by average linkage of the pairs `among_busiest`.
+
+        Groups that differ by more than `most` stay apart.
+        """
         group, seat = np.arange(len(self.rank)), len(self.rank) - 1 - self.rank
         raters = np.argsort(seat)[:_BUSIEST]
         first, second, shared, apart = pairs
@@ -162,6 +165,7 @@ class Meetings(NamedTuple):
         sums = sums + sums.swapaxes(1, 2)
         while True:
             gap = (sums[0] + _GROUP_PRIOR) / (sums[1] + _GROUP_PRIOR)
+            gap[usual * sums[0] > most * sums[1]] = 1
             np.fill_diagonal(gap, 1)
             kept, merged = divmod(int(gap.argmin()), len(raters))
             if gap[kept, merged] >= _CLOSE:

@@ -78,6 +78,13 @@ def kappas(record: Floats, n_classes: int) -> Floats:
     return ((n_classes * record[:, 0] / row_sums(record) - 1) / (n_classes - 1)).clip(0)
 
 
+def varied(said: Floats) -> Floats:
+    """1, or next to 0 for a rater who keeps to one answer while the crowd does not."""
+    answers = row_sums(said)
+    others = answers - said.max(axis=1)
+    return np.where(10 * others + 10 < answers * others.sum() / (answers.sum() + 1e-9), 1e-9, 1.0)
+
+
 def base_rates(said: Floats, group: Ints) -> Floats:
     """The class shares of each group, as far as its raters agree that they are uneven.
 

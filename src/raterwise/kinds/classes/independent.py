@@ -96,7 +96,7 @@ def _backing(
 def _with_matrices(
     method: Iterative, ratings: Ratings, ordered: bool, taught: Local, copies: Copies
 ) -> Independent:
-    k, screened, fit = ratings.n_classes, screening.screened(ratings, taught), None
+    k, screened, fit = ratings.n_classes, screening.screened(ratings), None
     teaching = taught = ratings.blocks.map(screening.every_item) if screened else taught
 
     def fitted(

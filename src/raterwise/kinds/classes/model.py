@@ -12,9 +12,16 @@ from raterwise.data.ratings import Ratings
 from raterwise.engine.blocks import Block, Deferred, Floats, Local
 from raterwise.errors import count, examples
 from raterwise.kinds.classes import change, hedge, lessons, predictions, sides, subtypes, sureness
-from raterwise.kinds.classes.independent import Independent, fit_independent, on, only_corrections
+from raterwise.kinds.classes.independent import (
+    Independent,
+    fit_independent,
+    fits_matrices,
+    on,
+    only_corrections,
+)
 from raterwise.kinds.classes.matrices import COUNT
 from raterwise.kinds.classes.posterior import ClassPosterior
+from raterwise.kinds.classes.screening import screened
 from raterwise.methods.base import Fit, Iterative
 from raterwise.methods.groups import rater_groups
 
@@ -82,7 +89,10 @@ class ClassModel(Iterative):
     posterior_type: ClassVar[type[ClassPosterior]] = ClassPosterior
 
     def copies(self, ratings: Ratings) -> Copies:
-        return find_copies(ratings, np.not_equal)
+        """After a screening, reviewers share the hard items, and their agreement proves nothing."""
+        found = find_copies(ratings, np.not_equal)
+        doubtful = found.likely and fits_matrices(ratings) and screened(ratings)
+        return Copies.none(ratings.n_raters) if doubtful else found
 
     def fit(self, ratings: Ratings, seed: int = 0, copies: Copies | None = None) -> Fit:
         if ratings.n_classes == 1:
@@ -141,12 +151,14 @@ class ClassModel(Iterative):
         plausible = 1 - (1 - found.probability) * (1 - np.average(panel[group], weights=votes))
         if plausible < _WORTH_HEDGING:
             return core.probabilities, 0.0
-        believed, gain, rates = core.probabilities, 0.0, core.prior[None]
+        believed, gain = core.probabilities, 0.0
         if panel.min() < 1:
             believed, gain = subtypes.with_subtypes(self, ratings, core, copies.witness, plausible)
+        chosen = hedge.choose(ratings, core.record, found, gain, group, panel, core.prior[None])
         if core.matrices:
             said = np.einsum("jas->ja", core.matrices.parameters.table[:, :, COUNT])
-            rates = hedge.base_rates(said, group)
-        chosen = hedge.choose(ratings, core.record, found, gain, group, panel, rates)
+            varied = hedge.varied(said)
+            rates = hedge.base_rates(said * varied[:, None], group)
+            chosen = chosen._replace(weight=chosen.weight * varied, base_rates=rates)
         share = np.average(chosen.share[group], weights=votes)
         return on(ratings, hedge.hedged, believed, chosen), share

@@ -1,4 +1,4 @@
-"""Whether an item's first answer decided if it got a second, as when only flags are reviewed.
+"""Whether an item's answers decided if it got more, or gold, as when only flags are reviewed.
 
 A lone rating says nothing of its rater's accuracy, so as a rule it teaches nothing. But after a
 screening, the items that do teach would show raters who flag everything and a class that is rare as
@@ -7,36 +7,41 @@ common. Then every item teaches, and a reviewer's mix of classes is not taken fo
 
 import numpy as np
 
-from raterwise.data.ratings import Ratings, per_rating
-from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Local, bin_sums
+from raterwise.data.ratings import Ratings, per_rating, raters_per_item
+from raterwise.engine.blocks import Block, Bools, Deferred, Floats, bin_sums
 from raterwise.kinds.classes.sides import first_weights
 from raterwise.methods.votes import by_log_odds
 
 _SCREENED = 0.25
-"""Cramér's V² between a rater's answer and its item teaching. Campaigns mostly stay below it."""
-_FEW_RATINGS = 20
+"""Cramér's V² between a rater's answer and a closer look. Campaigns mostly stay below it."""
 
 
-def _said(block: Block, taught: Bools, n_raters: int, n_classes: int) -> Floats:
-    """The counts by whether the item teaches, rater and answer."""
-    cell = (per_rating(block, taught) * n_raters + block.rater) * n_classes + block.label
+def _looked_at(block: Block, usual: float) -> Bools:
+    return (block.gold >= 0) | (raters_per_item(block) > usual + 1e-3)
+
+
+def _any(_block: Block, looked_at: Bools) -> bool:
+    return bool(looked_at.any())
+
+
+def _said(block: Block, looked_at: Bools, n_raters: int, n_classes: int) -> Floats:
+    """The counts by whether the item had a closer look, rater and answer."""
+    cell = (per_rating(block, looked_at) * n_raters + block.rater) * n_classes + block.label
     return bin_sums(cell, block.weight, 2 * n_raters * n_classes).reshape(2, n_raters, n_classes)
 
 
-def _all(_block: Block, taught: Bools) -> bool:
-    return bool(taught.all())
-
-
-def screened(ratings: Ratings, taught: Local) -> bool:
-    if all(ratings.blocks.each(_all, taught)):
+def screened(ratings: Ratings) -> bool:
+    """By Pearson's χ² within each rater. Where gold is all that teaches, any clear link counts."""
+    looked_at = ratings.blocks.map(_looked_at, ratings.n_votes / ratings.n_items)
+    if not any(ratings.blocks.each(_any, looked_at)):
         return False
-    said = ratings.blocks.sum(_said, taught, ratings.n_raters, ratings.n_classes)
+    said = ratings.blocks.sum(_said, looked_at, ratings.n_raters, ratings.n_classes)
     said = said[:, said.any(axis=2).all(axis=0)]
     sides, answers = said.sum(axis=2, keepdims=True), said.sum(axis=0)
     expected = sides * answers / sides.sum(axis=0)
-    by_luck = np.count_nonzero(answers) - len(answers)
-    excess = ((said - expected) ** 2 / (expected + 1e-9)).sum() - by_luck
-    return bool(excess > _SCREENED * (said.sum() + _FEW_RATINGS))
+    degrees = np.count_nonzero(answers) - len(answers)
+    excess = ((said - expected) ** 2 / (expected + 1e-9)).sum() - degrees - 3 * np.sqrt(2 * degrees)
+    return bool(excess > _SCREENED * min(said.sum(), 4 * (ratings.n_votes - ratings.n_items)))
 
 
 def every_item(block: Block) -> Bools:

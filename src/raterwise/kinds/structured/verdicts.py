@@ -158,7 +158,7 @@ class StructuredPosterior(Posterior):
         flags[random], reasons[random] = "random", "Their answers would fit other items as well."
         flags[~enough] = "too-few"
         reasons[~enough] = f"Fewer than {LEAST_RATINGS} of their answers could be checked."
-        for j in np.flatnonzero(self.copies.source >= 0):
+        for j in np.flatnonzero(self.copies.named >= 0):
             source, shared = ratings.raters[int(self.copies.source[j])], self.copies.shared[j]
             flags[j] = "copier"
             reasons[j] = f"Matches rater {source} on {shared:.0f} shared items, mistakes included."

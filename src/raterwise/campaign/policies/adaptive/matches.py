@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 _HOPE, _HOPE_HALVED = 1.0, 4
 """A rater's reliability is blurred by up to this, over the root of their answers plus that."""
+_SPREAD_OUT = 0.5
+"""Below this variance of the true scores, opponents go by lot. Any match is then about even, and
+meeting only its neighbours would let an item keep a lucky start, with a narrow interval."""
 
 
 class Matches:
@@ -37,6 +40,7 @@ class Matches:
             model.take(
                 *fit_values(board.domain, as_ratings(board.domain, *given), Auto(), self._seed)
             )
+        self._spread_out = model.score.var() - model.variance.mean() > _SPREAD_OUT
         model.reliability[board.raters["trusted"]] = 1
         self._spent = np.zeros(n_items, bool)
         """The items with no pair left for any active rater."""
@@ -85,7 +89,7 @@ class Matches:
         """The open pair that gains most, and the taker who may be most reliable for the money."""
         board, found = self._board, np.empty(len(offered), np.int32)
         rng = np.random.default_rng([self._seed, board.totals["slots"]])
-        gain = self._model.gain(self._ends[pairs].T)
+        gain = self._model.gain(self._ends[pairs].T) if self._spread_out else rng.random(len(pairs))
         for pair in pairs[np.argsort(-gain, kind="stable")].tolist():
             record = board.items[pair]
             full = record["answered"] + record["pending"] >= self._stops[1]
