@@ -229,8 +229,10 @@ def _by_item(_block: Block, rows: Floats, own: Patterns) -> Floats:
 class _MStep:
     """It also tunes the strengths of the priors as the rounds go by (empirical Bayes)."""
 
-    def __init__(self, ratings: Ratings, ordered: bool, batches: bool) -> None:
-        self.ratings, self.ordered, self.batches = ratings, ordered, batches
+    def __init__(
+        self, ratings: Ratings, ordered: bool, batches: bool, shares: Floats | None
+    ) -> None:
+        self.ratings, self.ordered, self.batches, self.shares = ratings, ordered, batches, shares
         self.strengths, self.class_strength, self.rounds = PriorStrengths(), 1.0, 0
 
     def __call__(self, counts: _Counts, old: Parameters | None) -> tuple[Parameters, float]:
@@ -240,7 +242,7 @@ class _MStep:
         if old is None and subtypes == 1:
             self.class_strength = priors.class_strength(sizes)
         prior = counts.states + self.class_strength
-        prior /= prior.sum()
+        prior = prior / prior.sum() if self.shares is None else self.shares
         mix = np.zeros((0, len(prior)))
         if self.batches:
             seen = np.einsum("jas->js", cells)
@@ -277,17 +279,18 @@ def fit_confusions(
     taught: Local,
     start: Local,
     batches: bool = True,
+    shares: Floats | None = None,
 ) -> ConfusionFit:
     """Fit from a first guess at each item's state. Only items that are `taught` are counted.
 
     Both must be the same for items with the same answers and gold, which are judged only once.
-    With `batches`, raters may have been given different mixes of classes.
+    With `batches`, raters may have been given different mixes of classes. `shares` fixes π.
     """
     blocks, shape = ratings.blocks, (ratings.n_raters, ratings.n_classes)
     alike = blocks.map(patterns, taught, *shape)
     given, start = (shape, alike), Deferred(_by_pattern, (start, alike))
     first: Parameters | None = None
-    m_step = _MStep(ratings, ordered, batches)
+    m_step = _MStep(ratings, ordered, batches, shares)
     run = iterate(method, blocks, _sweep, m_step, first, given=given, state=start)
     assert run.params is not None and run.state is not None
     counted = blocks.map(_by_item, run.state, alike)

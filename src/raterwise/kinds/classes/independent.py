@@ -98,6 +98,8 @@ def _with_matrices(
 ) -> Independent:
     k, screened, fit = ratings.n_classes, screening.screened(ratings), None
     teaching = taught = ratings.blocks.map(screening.every_item) if screened else taught
+    mostly_gold = ratings.n_votes - ratings.n_items < ratings.n_gold
+    shares = screening.class_shares(ratings) if screened or mostly_gold else None
 
     def fitted(
         ratings: Ratings, taught: Local, start: Local | None = None, method: Iterative = method
@@ -106,7 +108,8 @@ def _with_matrices(
             start = screening.first_guess(ratings)
         elif start is None:
             start = Deferred(vote_shares, (sides.first_weights(ratings), k))
-        return confusions.fit_confusions(method, ratings, ordered, taught, start, not screened)
+        given = taught, start, shares is None, shares
+        return confusions.fit_confusions(method, ratings, ordered, *given)
 
     if share_missed(ratings, Deferred(weighted_votes, (np.ones(ratings.n_raters), k))) >= 0.5:
         # A list of corrections would drag every rater down. So fit without it, and then weigh

@@ -12,8 +12,8 @@ from raterwise.engine.blocks import Block, Bools, Deferred, Floats, bin_sums
 from raterwise.kinds.classes.sides import first_weights
 from raterwise.methods.votes import by_log_odds
 
-_SCREENED = 0.25
-"""Cramér's V² between a rater's answer and a closer look. Campaigns mostly stay below it."""
+_SCREENED = 0.4
+"""Cramér's V² between a rater's answer and a closer look. Campaigns and batches stay below it."""
 
 
 def _looked_at(block: Block, usual: float) -> Bools:
@@ -41,11 +41,22 @@ def screened(ratings: Ratings) -> bool:
     expected = sides * answers / sides.sum(axis=0)
     degrees = np.count_nonzero(answers) - len(answers)
     excess = ((said - expected) ** 2 / (expected + 1e-9)).sum() - degrees - 3 * np.sqrt(2 * degrees)
-    return bool(excess > _SCREENED * min(said.sum(), 4 * (ratings.n_votes - ratings.n_items)))
+    most = min(said.sum() - degrees, 4 * (ratings.n_votes - ratings.n_items))
+    return bool(excess > _SCREENED * most)
 
 
 def every_item(block: Block) -> Bools:
     return np.ones(len(block.gold), bool)
+
+
+def _sizes(_block: Block, probabilities: Floats) -> Floats:
+    return np.einsum("ik->k", probabilities)
+
+
+def class_shares(ratings: Ratings) -> Floats:
+    """By the first guess at all the items, for where those that teach are no fair sample."""
+    sizes = ratings.blocks.sum(_sizes, first_guess(ratings)) + 1
+    return sizes / sizes.sum()
 
 
 def first_guess(ratings: Ratings) -> Deferred:
