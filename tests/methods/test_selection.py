@@ -76,3 +76,13 @@ def test_of_two_raters_one_who_never_varies_loses_the_disputes():
     truth, said = answers(np.random.default_rng(0), 2, 0.3, [0.9, 0.9])
     said[:, 0] = 0
     assert right_and_sure(aggregated(said), truth)[0] > 0.87
+
+
+@pytest.mark.parametrize(("classes", "raters", "known"), [(2, 6, 10), (2, 1, 10), (4, 1, 30)])
+def test_known_positives_that_everyone_misses_do_not_reverse_the_crowd(classes, raters, known):
+    rng = np.random.default_rng(0)
+    truth, said = answers(rng, classes, 0.05, [0.95] * raters)
+    said[(truth == 1) & (rng.random(ITEMS) < 0.9)] = 0
+    gold = dict.fromkeys(np.flatnonzero(truth == 1)[:known].tolist(), 1)
+    right, sure = right_and_sure(aggregated(said, gold=gold), truth)
+    assert right > 0.9 and abs(sure - right) < 0.1

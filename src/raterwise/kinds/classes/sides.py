@@ -97,8 +97,17 @@ def _stance(counts: Floats, rival: Floats) -> Floats:
     return np.tanh((np.einsum("jkk->j", counts) - rival) / np.sqrt(np.einsum("jak->j", counts) + 1))
 
 
-def _rival(counts: Floats, gold: Floats, doubters: Floats, anchored: bool) -> tuple[Ints, float]:
-    """For one group, the best other order of the fitted classes, and the log odds against it."""
+def _gold_classes(block: Block, n_classes: int) -> Ints:
+    return np.bincount(block.gold[block.gold >= 0], minlength=n_classes)
+
+
+def _rival(
+    counts: Floats, gold: Floats, doubters: Floats, anchored: bool, one_sided: bool
+) -> tuple[Ints, float]:
+    """For one group, the best other order of the fitted classes, and the log odds against it.
+
+    Gold that is `one_sided` can pick a camp. But a whole crowd may simply miss its one class.
+    """
     from scipy.optimize import linear_sum_assignment
 
     classes = np.arange(len(gold))
@@ -115,7 +124,7 @@ def _rival(counts: Floats, gold: Floats, doubters: Floats, anchored: bool) -> tu
     real = np.interp(opponents / (backers + opponents + 1e-9), _CAMP_SHARES, (0, 1))
     real *= np.interp(answers[stance < _OPPOSED].sum(), _CAMP_ANSWERS, (0, 1))
     odds += (1 - real) * max(_NO_CAMP - odds, 0)
-    return swap, odds + np.trace(gold) - gold[classes, swap].sum()
+    return swap, odds + (np.trace(gold) - gold[classes, swap].sum()) * (real if one_sided else 1)
 
 
 def weigh_sides(ratings: Ratings, fitted: ConfusionFit, taught: Local) -> Sides | None:
@@ -139,11 +148,12 @@ def weigh_sides(ratings: Ratings, fitted: ConfusionFit, taught: Local) -> Sides 
     order, bounds = np.argsort(groups), np.append(0, np.bincount(groups).cumsum())
     classes = np.arange(ratings.n_classes)
     swaps, odds = np.tile(classes, (len(gold), 1)), np.full(len(gold), np.inf)
+    one_sided = np.count_nonzero(ratings.blocks.sum(_gold_classes, ratings.n_classes)) < 2
     for group in np.flatnonzero(gold_doubts | split & (np.bincount(groups, opposed) > 0)):
         members = order[bounds[group] : bounds[group + 1]]
         doubters = (-stance[members]).clip(0)
         swaps[group], odds[group] = _rival(
-            counts[members], gold[group], doubters, bool(known[members].any())
+            counts[members], gold[group], doubters, bool(known[members].any()), one_sided
         )
     odds[(swaps == classes).all(axis=1)] = np.inf
     return Sides(groups, swaps, odds) if odds.min() < _CLEAR else None
