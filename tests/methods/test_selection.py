@@ -86,3 +86,24 @@ def test_known_positives_that_everyone_misses_do_not_reverse_the_crowd(classes, 
     gold = dict.fromkeys(np.flatnonzero(truth == 1)[:known].tolist(), 1)
     right, sure = right_and_sure(aggregated(said, gold=gold), truth)
     assert right > 0.9 and abs(sure - right) < 0.1
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("raters", [3, 5, 8])
+@pytest.mark.parametrize("seed", range(3))
+def test_gold_turns_a_panel_whose_classes_are_all_swapped(classes, raters, seed):
+    truth, said = answers(np.random.default_rng(seed), classes, 0.6, [0.88] * raters)
+    result = aggregated((said + 1) % classes, gold=dict(enumerate(truth[:30].tolist())))
+    right, sure = right_and_sure(result, truth)
+    assert right > 0.93 and abs(sure - right) < 0.08
+
+
+def test_a_team_that_gold_turns_leaves_the_doubt_about_another_team():
+    truth, said = answers(np.random.default_rng(0), 2, 0.5, [0.88] * 6)
+    second = np.arange(ITEMS) >= ITEMS // 2
+    asked, gold = second[:, None] == (np.arange(6) >= 3), dict(enumerate(truth[:30].tolist()))
+    plain = right_and_sure(aggregated(said, asked, gold), truth, second)
+    said[:, :3] ^= 1
+    result = aggregated(said, asked, gold)
+    assert right_and_sure(result, truth, ~second)[0] > 0.93
+    assert right_and_sure(result, truth, second) == pytest.approx(plain, abs=0.04)

@@ -9,7 +9,7 @@ import numpy as np
 
 from raterwise.analysis.copies import Copies, as_witnesses, find_copies
 from raterwise.data.ratings import Ratings
-from raterwise.engine.blocks import Block, Deferred, Floats, Local
+from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Local
 from raterwise.errors import count, examples
 from raterwise.kinds.classes import change, hedge, lessons, predictions, sides, subtypes, sureness
 from raterwise.kinds.classes.independent import (
@@ -34,6 +34,11 @@ def _certain(block: Block) -> Floats:
     return np.ones((len(block.gold), 1))
 
 
+def _unless_overruled(block: Block, hedged: Floats, fitted: Floats, overruled: Bools) -> Floats:
+    """The subtypes and the hedge go back to the votes, which must not undo a change of sides."""
+    return np.where(overruled[block.rater[block.start[:-1]], None], fitted, hedged)
+
+
 def _kept(ratings: Ratings, rows: Local) -> Local:
     return ratings.estimate(rows.function, *rows.args) if isinstance(rows, Deferred) else rows
 
@@ -51,7 +56,7 @@ def _notes(
     if (changed > 0.9).any():
         names = ratings.raters.filter(changed > 0.9)
         yield f"These raters have changed, so their history was set aside: {examples(names, 10)}."
-    if core.overruled:
+    if core.overruled.any():
         judges = "The gold answers" if ratings.n_gold else "Most raters"
         yield f"{judges} contradict the majority of the votes, which was overruled."
     if core.camps:
@@ -160,5 +165,7 @@ class ClassModel(Iterative):
             varied = hedge.varied(said)
             rates = hedge.base_rates(said * varied[:, None], group)
             chosen = chosen._replace(weight=chosen.weight * varied, base_rates=rates)
-        share = np.average(chosen.share[group], weights=votes)
-        return on(ratings, hedge.hedged, believed, chosen), share
+        believed = on(ratings, hedge.hedged, believed, chosen)
+        if core.overruled.any():
+            believed = Deferred(_unless_overruled, (believed, core.probabilities, core.overruled))
+        return believed, np.average(chosen.share[group] * ~core.overruled, weights=votes)

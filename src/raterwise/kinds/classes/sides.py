@@ -148,7 +148,7 @@ def weigh_sides(ratings: Ratings, fitted: ConfusionFit, taught: Local) -> Sides 
     order, bounds = np.argsort(groups), np.append(0, np.bincount(groups).cumsum())
     classes = np.arange(ratings.n_classes)
     swaps, odds = np.tile(classes, (len(gold), 1)), np.full(len(gold), np.inf)
-    one_sided = np.count_nonzero(ratings.blocks.sum(_gold_classes, ratings.n_classes)) < 2
+    one_sided = len(np.flatnonzero(ratings.blocks.sum(_gold_classes, ratings.n_classes))) < 2
     for group in np.flatnonzero(gold_doubts | split & (np.bincount(groups, opposed) > 0)):
         members = order[bounds[group] : bounds[group + 1]]
         doubters = (-stance[members]).clip(0)
