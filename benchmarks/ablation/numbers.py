@@ -59,6 +59,10 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No lessons from gold": {"lessons._LEAST_GOLD": np.inf},
     "No allowance for picked gold": {"parameters.Parameters.withheld": lambda *_: 0},
     "No allowance for gold picked by value": {"correction.FAIR_ODDS": 1e99},
+    "No exception for gold on a tight line": {"correction.TIGHT": 1e-9},
+    "No shift expected of biases": {
+        "parameters.Parameters.unseen_scatter": parameters.Parameters.unseen
+    },
     "No prior on a shared error": {"parameters.SHARED": 0},
     "No more of it in small panels": {"parameters.PANEL": 0},
     "All of it in any crowd": {"parameters.LEAST_SHARE": 1},

@@ -230,3 +230,15 @@ def test_a_saved_model_corrects_a_lone_rating_by_its_raters_bias(tmp_path, kind)
     fit([answers(rng, old, 0.3, bias) for bias in (-1, 0, 0, 1)], kind).save(tmp_path / "m")
     said = [answers(rng, truth, 0.3, -1)]
     assert error(fit(said, kind, model=tmp_path / "m"), truth) < 0.5 * error(fit(said, kind), truth)
+
+
+@pytest.mark.parametrize("known", [5, 10, 30])
+@pytest.mark.parametrize("gain", [1, -1])
+def test_gold_on_a_tight_line_corrects_in_full_however_the_raters_are_biased(known, gain):
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        truth = rng.normal(3, 1, 200)
+        columns = [answers(rng, truth, 0.15, bias, gain) for bias in rng.normal(1, 1, 12)]
+        result = fit(columns, "numeric", gold=dict(enumerate(truth[:known].tolist())))
+        error = np.abs(result.items.sort("item")["label"].to_numpy() - truth)[known:].mean()
+        assert error < 0.075  # The noise alone leaves 0.035.

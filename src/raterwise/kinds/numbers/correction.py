@@ -10,6 +10,8 @@ SHARED_PRIOR = 5.0
 """The shared error that is expected without gold counts as much as this many gold items."""
 FAIR_ODDS = 30.0
 """That the gold was not picked by its own value, as when only the best items are known."""
+TIGHT = 1 / 6
+"""Where the line leaves less of the gold's variance than this, picking has bent it less."""
 _RUNGS = np.append(0, 4.0 ** np.arange(-1, 18))
 
 
@@ -70,13 +72,17 @@ def averaged(
 
 
 def _fair(sums: GoldSums, centre: float, size: float) -> float:
-    """Gold picked by its value lies off centre in both x and y, and varies less in y."""
+    """Gold picked by its value lies off centre in both x and y, and varies less in y.
+
+    It bends the line only as far as it scatters around it.
+    """
     weight, x, error = sums.products[0, :3]
     (xx, xe), (_, ee) = sums.products[1:3, 1:3] - np.outer([x, error], [x, error]) / weight
     dx, dy = np.array([x, x + error]) / weight - centre
     aside = np.clip(sums.items * min(dx * dx, dx * dy) / size, 0, 100)
-    wide = (xx + 2 * xe + ee + 1e-9 * size) / (1.5 * xx + 1e-9 * size)
-    return 1 - 1 / (1 + wide**4) / (1 + FAIR_ODDS * np.exp(-aside / 2))
+    xx, xy, yy = xx + 1e-9 * size, xx + xe, xx + 2 * xe + ee + 1e-9 * size
+    narrow, loose = 1 / (1 + (yy / (1.5 * xx)) ** 4), min((1 - xy**2 / (xx * yy)) / TIGHT, 1)
+    return 1 - narrow * loose / (1 + FAIR_ODDS * np.exp(-aside / 2))
 
 
 def fit_correction(sums: GoldSums, expected: float, centre: float, spread: float) -> Correction:

@@ -149,5 +149,7 @@ def _corrected(
         if len(fitted.lessons.raters):
             fitted = fitted._replace(lessons=fitted.lessons.learnt(sums.products, sums.items))
             sums = ratings.blocks.sum(_gold_sums, votes, centres, fitted)
-        line = fit_correction(sums, fitted.unseen, fitted.levels.mean, fitted.levels.variance)
+        line = fit_correction(
+            sums, fitted.unseen_scatter, fitted.levels.mean, fitted.levels.variance
+        )
     return fitted._replace(to_truth=line._replace(shift=float(line(fitted.levels.offset))))

@@ -125,6 +125,11 @@ class Parameters(NamedTuple):
         return SHARED * differ * max(LEAST_SHARE, self.levels.unequal, small)
 
     @property
+    def unseen_scatter(self) -> float:
+        """What a line cannot take up of that. Raters who differ by bias suggest only a shift."""
+        return min(self.unseen, SHARED * self.raters.typical)
+
+    @property
     def measured(self) -> bool:
         """Whether anything shows how large the noise is."""
         return self.raters.freedom > NOTHING
