@@ -42,6 +42,7 @@ SIMULATED = {
     "few each": 10 * [REGIMES["Five ratings per rater"]],
     "panels": PANELS,
     "camps": 3 * CAMPS,
+    "sparse bloc": 8 * [Regime(400, 24, skill=(0.6, 0.85), bloc=0.37)],
 }
 
 
@@ -66,6 +67,8 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No copies": {"model.find_copies": lambda ratings, _: Copies.none(ratings.n_raters)},
     "No pooling of copies": {"model.find_copies": _pair_by_pair},
     "No sides": {"sides.weigh_sides": lambda *_: None},
+    "No translation of overruled votes": {"sides.as_meant": lambda ratings, _: ratings},
+    "No doubt about a change of sides": {"model._BORNE_OUT": 1},
     "No teams": {"teams.overlooks_a_team": lambda *_: False},
     "No allowance for screening": {"screening.screened": lambda *_: False},
     "No subtypes": {"subtypes.rounds_worth": lambda *_: 0},
@@ -166,6 +169,31 @@ def _screened() -> str:
     return _cell(pd.DataFrame(rows).mean())
 
 
+def _panel(said: np.ndarray, truth: np.ndarray, n_gold: int = 0) -> pd.Series:
+    rater, item = np.indices(said.shape).reshape(2, -1)
+    ratings = pd.DataFrame({"item": item, "rater": rater, "label": said.ravel()})
+    gold = dict(enumerate(truth[:n_gold].tolist())) or None
+    found = rw.aggregate(ratings, kind="categorical", gold=gold).probabilities
+    return scores.class_scores(found, pd.Series(truth)[n_gold:])
+
+
+def _misled() -> str:
+    """One good judge, five who follow a cue that is right on 40% of the items, and 40 gold."""
+    rows = []
+    for rng in map(np.random.default_rng, range(20)):
+        truth = rng.integers(2, size=600)
+        followed = np.vstack([truth, np.tile(truth ^ (rng.random(600) > 0.4), (5, 1))])
+        rows.append(_panel(followed ^ (rng.random(followed.shape) > 0.88), truth, 40))
+    return _cell(pd.DataFrame(rows).mean())
+
+
+def _one_constant() -> str:
+    """Two raters, of whom one always gives the common class."""
+    rng = np.random.default_rng(0)
+    truth = 1 * (rng.random(600) < 0.3)
+    return _cell(_panel(np.array([0 * truth, truth ^ (rng.random(600) > 0.9)]), truth))
+
+
 def _gold_of_one_class(folder: Path) -> str:
     """On the judge panels, up to 50 items of the second commonest class."""
     rows = []
@@ -181,7 +209,7 @@ def figures(folder: Path, rated: list[crowds.Crowd]) -> Iterator[str]:
     yield from (_cell(panels.judge_panels(folder, n_gold, draws=2)) for n_gold in (0, 30))
     yield "{:+.1f} / {:.1f} / {:.1f}".format(*panels.small_panels(folder))
     yield from map(_simulated, SIMULATED.values())
-    yield from (_batches(), _look_alikes(), _specialists(), _screened())
+    yield from (_batches(), _look_alikes(), _specialists(), _screened(), _misled(), _one_constant())
     yield _gold_of_one_class(folder)
     raters = pl.concat(verdicts.judged(crowd, "categorical") for crowd in rated)
     hard = (crowds.classes(raters=20, per_item=7, hard=0.7, seed=seed) for seed in range(4))
@@ -201,8 +229,16 @@ def main(data_folder: Path, *words: str) -> None:
 
     titles = (title for title in VARIANTS if not words or any(word in title for word in words))
     real = "standard", "wide", "judges", "with 30 gold", "small panels"
-    simulated = *SIMULATED, "batches", "look-alikes", "specialists", "screened", "gold of one class"
-    header = "Classes", *real, *simulated, "raters covered %", "honest flagged %"
+    designs = "batches", "look-alikes", "specialists", "screened", "misled", "one constant"
+    header = (
+        "Classes",
+        *real,
+        *SIMULATED,
+        *designs,
+        "gold of one class",
+        "raters covered %",
+        "honest flagged %",
+    )
     print_table(header, map(row, titles))
 
 

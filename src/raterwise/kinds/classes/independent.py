@@ -32,8 +32,8 @@ class Independent:
     dependence: dependence.Dependence
     iterations: int
     converged: bool
-    overruled: Bools
-    """By rater, whether most of the votes in their group were found to be on the wrong side."""
+    overruled: bool
+    """Whether most of the votes were found to be on the wrong side."""
     matrices: confusions.ConfusionFit | None = None
     camps: sides.Sides | None = None
     """Set where it is unclear which of two camps is right."""
@@ -122,9 +122,9 @@ def _with_matrices(
     if in_teams := teams.overlooks_a_team(ratings, fit.parameters):
         start = teams.plain_vote(ratings, fit.parameters)
         fit = fitted(ratings, taught, start, replace(method, max_iter=1))._replace(converged=True)
-    camps, overruled = sides.weigh_sides(ratings, fit, taught), np.zeros(ratings.n_raters, bool)
+    camps, overruled = sides.weigh_sides(ratings, fit, taught), False
     if camps and (wrong := camps.odds < 0).any():
-        taught, overruled = teaching, wrong[camps.groups]
+        taught, overruled = teaching, True
         fit = fitted(ratings, taught, Deferred(sides.mix_sides, (fit.posterior, camps, wrong)))
         camps = sides.weigh_sides(ratings, fit, taught)
     seen, unaided = (fit.parameters, fit.counted, taught), fit.posterior
@@ -163,7 +163,7 @@ def _with_coins(method: Iterative, ratings: Ratings, taught: Local) -> Independe
         dependence.dependence(ratings.blocks.sum(coins.residuals, *seen)),
         fit.iterations,
         fit.converged,
-        np.full(ratings.n_raters, overruled),
+        overruled,
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from raterwise.analysis.copies import Copies, as_witnesses, find_copies
 from raterwise.data.ratings import Ratings
-from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Local
+from raterwise.engine.blocks import Block, Deferred, Floats, Local
 from raterwise.errors import count, examples
 from raterwise.kinds.classes import change, hedge, lessons, predictions, sides, subtypes, sureness
 from raterwise.kinds.classes.independent import (
@@ -18,6 +18,7 @@ from raterwise.kinds.classes.independent import (
     fits_matrices,
     on,
     only_corrections,
+    share_missed,
 )
 from raterwise.kinds.classes.matrices import COUNT
 from raterwise.kinds.classes.posterior import ClassPosterior
@@ -28,15 +29,12 @@ from raterwise.methods.groups import rater_groups
 _WORTH_HEDGING = 0.25
 """The probability of dependence below which the raters are taken as independent."""
 _WORTH_A_NOTE = 0.1
+_BORNE_OUT = 0.25
+"""A change of sides that still misses this share of the gold is itself worth hedging."""
 
 
 def _certain(block: Block) -> Floats:
     return np.ones((len(block.gold), 1))
-
-
-def _unless_overruled(block: Block, hedged: Floats, fitted: Floats, overruled: Bools) -> Floats:
-    """The subtypes and the hedge go back to the votes, which must not undo a change of sides."""
-    return np.where(overruled[block.rater[block.start[:-1]], None], fitted, hedged)
 
 
 def _kept(ratings: Ratings, rows: Local) -> Local:
@@ -56,7 +54,7 @@ def _notes(
     if (changed > 0.9).any():
         names = ratings.raters.filter(changed > 0.9)
         yield f"These raters have changed, so their history was set aside: {examples(names, 10)}."
-    if core.overruled.any():
+    if core.overruled:
         judges = "The gold answers" if ratings.n_gold else "Most raters"
         yield f"{judges} contradict the majority of the votes, which was overruled."
     if core.camps:
@@ -117,7 +115,12 @@ class ClassModel(Iterative):
             ratings = change.forgetting(ratings, changed)
             voices = replace(voices, history=ratings.history)
         core = fit(voices)
-        believed, votes = sized.hedged(voices, core, copies)
+        spoken, heard = voices, core
+        turned = core.overruled and share_missed(ratings, core.probabilities) < _BORNE_OUT
+        if turned and core.matrices:  # The hedge would go back to the overruled votes.
+            spoken = sides.as_meant(voices, core.matrices.parameters)
+            heard = fit(spoken)
+        believed, votes = sized.hedged(spoken, heard, copies)
         if core.camps:
             doubt = core.camps.doubt.clip(0, 0.49)
             believed = Deferred(sides.mix_sides, (believed, core.camps, doubt))
@@ -165,7 +168,5 @@ class ClassModel(Iterative):
             varied = hedge.varied(said)
             rates = hedge.base_rates(said * varied[:, None], group)
             chosen = chosen._replace(weight=chosen.weight * varied, base_rates=rates)
-        believed = on(ratings, hedge.hedged, believed, chosen)
-        if core.overruled.any():
-            believed = Deferred(_unless_overruled, (believed, core.probabilities, core.overruled))
-        return believed, np.average(chosen.share[group] * ~core.overruled, weights=votes)
+        share = np.average(chosen.share[group], weights=votes)
+        return on(ratings, hedge.hedged, believed, chosen), share

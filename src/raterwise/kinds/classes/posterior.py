@@ -46,7 +46,7 @@ class ClassPosterior(Posterior):
     def of_one_class(cls, ratings: Ratings, certain: Local) -> "ClassPosterior":
         record, taught = np.tile([1.0, 0.0], (ratings.n_raters, 1)), Deferred(teaches, ())
         seen = certain, Deferred(_sure, ()), taught, Dependence(0, 0, 0)
-        core = Independent(record, np.ones(1), *seen, 0, True, np.zeros(len(record), bool))
+        core = Independent(record, np.ones(1), *seen, iterations=0, converged=True, overruled=False)
         return cls(ratings, core, Copies.none(ratings.n_raters), certain, certain)
 
     @property

@@ -4,6 +4,7 @@ Ratings alone fit just as well with the classes swapped, which makes the honest 
 Gold decides, and the larger camp where gold is silent, in each connected group of raters.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from raterwise.data.ratings import Ratings, item_of
 from raterwise.engine.blocks import Block, Bools, Floats, Ints, Local
 from raterwise.kinds.classes.confusions import ConfusionFit, Parameters, e_step
+from raterwise.kinds.classes.hedge import kappas
 from raterwise.kinds.classes.matrices import COUNT
 from raterwise.kinds.classes.priors import past_record
 from raterwise.methods.groups import rater_groups
@@ -164,3 +166,16 @@ def mix_sides(block: Block, believed: Floats, sides: Sides, shares: Floats | Boo
     group = _group_of_items(block, sides.groups)
     swapped = np.take_along_axis(believed, sides.swaps[group], axis=1)
     return believed + shares[group, None] * (swapped - believed)
+
+
+def _translated(block: Block, meant: Ints) -> Block:
+    return block._replace(label=meant[block.rater, block.label].astype(block.label.dtype))
+
+
+def as_meant(ratings: Ratings, fit: Parameters) -> Ratings:
+    """Each answer of a rater who is worse than chance, as the class that it speaks for most."""
+    counts, classes = fit.table[:, :, COUNT], np.arange(ratings.n_classes)
+    meant = (counts / (np.einsum("jak->jk", counts)[:, None] + 1)).argmax(axis=2)
+    meant[kappas(fit.record, len(classes)) > 0] = classes
+    blocks = ratings.blocks.replaced(ratings.blocks.map(_translated, meant))
+    return replace(ratings, blocks=blocks, history=None)
