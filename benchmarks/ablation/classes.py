@@ -71,6 +71,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "No doubt about a change of sides": {"model._BORNE_OUT": 1},
     "No teams": {"teams.overlooks_a_team": lambda *_: False},
     "No allowance for screening": {"screening.screened": lambda *_: False},
+    "No allowance for a loose screening": {"screening._SCREENED": 0.4},
     "No subtypes": {"subtypes.rounds_worth": lambda *_: 0},
     "No subtypes for few items": {"subtypes._FEW_ITEMS": 0},
     "No hedge for a correlation": {"hedge._MOST_FOR_CORRELATION": 0},
@@ -158,12 +159,16 @@ def _specialists() -> str:
 
 
 def _screened() -> str:
-    """One rater for each item, and a second only where the first did not give the common class."""
+    """One rater for each item, and more where the first did not give the common class.
+
+    In half of the cases, a fifth of the items get the opposite treatment.
+    """
     rows = []
-    for seed, shares in enumerate([(6, 1), (6, 1), (20, 1, 1), (20, 1, 1)]):
+    for seed, shares in enumerate(2 * [(6, 1), (6, 1), (20, 1, 1), (20, 1, 1)]):
         ratings, truth, _ = Regime(1500, 8, 2 + seed % 2, shares, skill=(0.8, 0.95)).draw(seed)
         first = pl.col("item").is_first_distinct()
-        kept = ratings.filter(first | (pl.col("label").first().over("item") > 0))
+        flagged = pl.col("label").first().over("item") > 0
+        kept = ratings.filter(first | (flagged ^ (pl.col("item") < 300 * (seed >= 4))))
         found = rw.aggregate(kept, kind="categorical").probabilities.to_pandas()
         rows.append(scores.class_scores(found, truth.to_pandas().set_index("item")["label"]))
     return _cell(pd.DataFrame(rows).mean())

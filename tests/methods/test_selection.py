@@ -107,3 +107,13 @@ def test_a_team_that_gold_turns_leaves_the_doubt_about_another_team():
     result = aggregated(said, asked, gold)
     assert right_and_sure(result, truth, ~second)[0] > 0.93
     assert right_and_sure(result, truth, second) == pytest.approx(plain, abs=0.04)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_flags_are_only_likelier_to_be_reviewed(seed):
+    rng = np.random.default_rng(seed)
+    truth, said = answers(rng, 2, 0.08, [0.75] * 6)
+    turn = rng.random(said.shape).argsort().argsort()
+    reviewed = rng.random(ITEMS) < np.where(said[turn == 0] > 0, 0.7, 0.2)
+    result = aggregated(said, turn < 1 + reviewed[:, None])
+    assert right_and_sure(result, truth)[0] > 0.85  # The first answers alone have 0.75.

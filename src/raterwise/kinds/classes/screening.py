@@ -12,8 +12,8 @@ from raterwise.engine.blocks import Block, Bools, Deferred, Floats, bin_sums
 from raterwise.kinds.classes.sides import first_weights
 from raterwise.methods.votes import by_log_odds
 
-_SCREENED = 0.4
-"""Cramér's V² between a rater's answer and a closer look. Campaigns and batches stay below it."""
+_SCREENED = 0.1
+"""Cramér's V² between a rater's answer and a closer look. A campaign on uneven classes has more."""
 
 
 def _looked_at(block: Block, usual: float) -> Bools:
