@@ -7,6 +7,7 @@ A campaign may ask a rater only for an item that they really rated.
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -84,12 +85,18 @@ def score(whole: Recording, policy: str, budget: float, runs: int) -> float:
     return float(np.mean([whole.score(bought(seed).fit()) for seed in seeds]))
 
 
-def table(title: str, records: dict[str, Recording], runs: int, *rivals: tuple[str, int]) -> None:
+def table(
+    title: str, sets: dict[str, list[Recording]], runs: int, *rivals: tuple[str, int]
+) -> None:
+    """A set has one recording, or several draws of a simulation."""
     ways = ("adaptive", 1), *rivals
     rows = [
-        [name, quarter(whole) / whole.n_items]
-        + [score(whole, policy, times * quarter(whole), runs) for policy, times in ways]
-        for name, whole in records.items()
+        [name, quarter(draws[0]) / draws[0].n_items]
+        + [
+            np.mean([score(whole, policy, times * quarter(whole), runs) for whole in draws])
+            for policy, times in ways
+        ]
+        for name, draws in sets.items()
     ]
     if title != "Mean absolute error":
         rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0)])
@@ -160,20 +167,23 @@ def main() -> None:
     args = parser.parse_args()
     runs, fair = args.runs, ("baseline", 1)
 
-    def real(names: tuple[str, ...], most: int) -> dict[str, Recording]:
-        return {name: record(args.folder, name, most) for name in names}
+    def real(names: tuple[str, ...], most: int) -> dict[str, list[Recording]]:
+        return {name: [record(args.folder, name, most)] for name in names}
 
-    simulated = {
-        f"{' + '.join(map(str, sizes))} of 20 copy on {share:.0%}": erring_together(sizes, share)
+    crowds = {
+        f"{' + '.join(map(str, sizes))} of 20 copy on {share:.0%}": partial(
+            erring_together, sizes, share
+        )
         for sizes, share in BLOCS
-    } | {f"each knows {shape[2]} of {shape[0]} types": specialists(*shape) for shape in SPECIALISTS}
+    } | {f"each knows {s[2]} of {s[0]} types": partial(specialists, *s) for s in SPECIALISTS}
+    simulated = {name: list(map(draw, range(runs))) for name, draw in crowds.items()}
     by_lot = ("random", 1), ("epsilon-first", 1)
     parts = {
         "twelve": lambda: table(
             "Accuracy", real(TWELVE, MOST_RATINGS), runs, fair, ("baseline", 2)
         ),
         "others": lambda: table("Accuracy, other sets", real(OTHERS + JUDGES, 5000), runs, fair),
-        "simulated": lambda: table("Accuracy, simulated", simulated, runs, fair),
+        "simulated": lambda: table("Accuracy, simulated", simulated, 2, fair, ("random", 1)),
         "numbers": lambda: table("Mean absolute error", real(NUMBERS, 10_000), runs, *by_lot),
         "experts": lambda: experts(args.folder, runs),
         "pairs": lambda: pairs(runs),

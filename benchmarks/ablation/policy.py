@@ -47,7 +47,7 @@ PARTS = {
     "The alarm on careless raters": Variant("L", (planner, "_ALARMED", 100.0)),
     "A premium on the expert": Variant("E", (planner, "_PREMIUM", 0.0)),
     "Gold as tests": Variant("G", (planner, "_TESTED", 0.0)),
-    "A shorter search on a scale": Variant("N", (planner, "_ON_A_SCALE", 1.0)),
+    "Narrower draws on a scale": Variant("N", (planner, "_ON_A_SCALE", 1.0)),
     "Counting a bias as noise": Variant("N", (numbers, "_BIAS_AS_NOISE", 0.0)),
 }
 

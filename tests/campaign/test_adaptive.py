@@ -279,3 +279,17 @@ def test_a_target_must_suit_the_labels():
         Crowd().campaign(policy=Adaptive(margin=0.5))
     with pytest.raises(rw.InputError, match="between 0 and 1"):
         Adaptive(confidence=95)
+
+
+def test_in_a_small_panel_on_a_scale_the_steady_raters_get_the_work():
+    noise, shares = [0.2, 0.2, 1.0, 1.0, 1.0], []
+    for seed in range(4):
+        rng, asked = np.random.default_rng(seed), []
+        truth = rng.normal(size=300)
+        campaign = rw.Campaign(range(300), range(5), scale=(-9, 9), budget=600, seed=seed)
+        while batch := campaign.ask():
+            item, rater = batch[0]
+            campaign.tell(item, rater, rng.normal(truth[item], noise[rater]))
+            asked += batch
+        shares.append(share(asked, {0, 1}))
+    assert np.mean(shares) > 0.7  # By lot it is 2 in 5.

@@ -36,14 +36,14 @@ of its raters grows with the square of their number."""
 _SURVEYED, _SURVEY_PER_RATER = 0.15, 20
 """The first part of the budget goes to raters by lot: favourites who agree must not judge alone."""
 _PANEL_BY_LOT, _PANEL = 0.75, 6
-"""So does this share in a panel up to this size, where agreement says little of who is right."""
+"""So does this share in a panel up to this size, where agreeing on a class proves little."""
 _HALFWAY_GOLD = 20
 _PREMIUM = 3.0
 """Beside such a panel a trusted answer counts for so many more, since a panel errs together."""
 _EXPLORED, _AS_IF_CHECKED = 0.8, 6
 """A skill r from n checked answers is drawn with the deviation this · (1 − r²) / √(n + that)."""
-_ON_A_SCALE = 0.4
-"""A number shows more of its rater than a class does, so survey and draws shrink to this."""
+_ON_A_SCALE = 0.15
+"""A number shows more of its rater than a class does, so that deviation shrinks to this."""
 _SECOND_THOUGHTS = 0.3
 """The blur on raters' skills for each answer that left a class in doubt: it may not suit them."""
 _CANDIDATES = 4
@@ -134,13 +134,12 @@ class Planner:
         if board.budget is not None:
             planned = held + max(board.room, 0) / self._price
         self._planned = min(planned, self._items * len(active))
-        self._search = 1.0 if board.domain.right_or_wrong else _ON_A_SCALE
-        surveyed = self._search * _SURVEYED * self._planned
-        self._survey = min(surveyed, _SURVEY_PER_RATER * len(active))
+        self._survey = min(_SURVEYED * self._planned, _SURVEY_PER_RATER * len(active))
         self._referrals.plan()
         known = self._referrals.answered + self._tested.sum() / max(len(active), 1)
         panel = min(_PANEL / max(len(active), 1), 1) ** 4
-        self._by_lot = _PANEL_BY_LOT * panel * _HALFWAY_GOLD / (_HALFWAY_GOLD + known)
+        unproven = board.domain.right_or_wrong * _HALFWAY_GOLD / (_HALFWAY_GOLD + known)
+        self._by_lot = _PANEL_BY_LOT * panel * unproven
         self._premium = 1 + _PREMIUM * panel
         self._rank(active)
         trees = self._fresh.tree, self._begun.tree, self._tests.tree
@@ -155,7 +154,8 @@ class Planner:
         self._prior_error = max(float(model.error(prior)[0]), 1e-300)
         worth = model.gain(prior, everyone) / self._prior_error
         worth, checked = worth.clip(1e-9, 1 - 1e-9), checked_answers(board)
-        error = self._search * _EXPLORED * (1 - worth) / np.sqrt(checked + _AS_IF_CHECKED)
+        explored = _EXPLORED * (1.0 if board.domain.right_or_wrong else _ON_A_SCALE)
+        error = explored * (1 - worth) / np.sqrt(checked + _AS_IF_CHECKED)
         witness = np.append(self._witness, everyone[len(self._witness) :])
         care, ranked = np.zeros(len(everyone)), active.copy()
         self._ranking = Ranking(worth, error, self._alarm, care, witness, active, ranked, _ALARMED)
