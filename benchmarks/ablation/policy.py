@@ -24,7 +24,7 @@ from raterwise.kinds.numbers import online as numbers
 
 CROWDS = (*savings.EIGHT, "music_genre", "sp", "zencrowd_us", "web")
 JUDGES = ("cebab_aspects", "cebab_stars", "framing", "llmbar", "triviaqa_judges", "llmjudge")
-MOST_RATINGS, RUNS = 5000, 3
+MOST_RATINGS, RUNS = 5000, 16
 
 
 class Variant(NamedTuple):
@@ -84,22 +84,25 @@ def scores(group: list[Recording], share: float, policy: str, seed: int) -> np.n
     return np.array([score(whole) for whole in group])
 
 
+def drawn(simulate: Callable[..., Recording], shapes: tuple, policy: str, seed: int) -> float:
+    """On new crowds for each seed."""
+    return scores([simulate(*shape, seed) for shape in shapes], 0.25, policy, seed).mean()
+
+
 def columns(folder: Path) -> dict[str, Callable[[str, int], float]]:
     """For each column, the score of a policy with a seed."""
     crowds, judges, scales = (
         [savings.record(folder, name, MOST_RATINGS) for name in names]
         for names in (CROWDS, JUDGES, savings.NUMBERS)
     )
-    together = [savings.erring_together(*bloc) for bloc in savings.BLOCS]
-    typed = [savings.specialists(*shape, n) for shape in savings.SPECIALISTS for n in range(2)]
     paid = [savings.with_expert(folder, name, price=0.05) for name in JUDGES[:-1]]
     whole = np.array([recording.score(recording.fit()) for recording in scales])
     return {
         "Crowds": lambda *run: scores(crowds, 0.25, *run).mean(),
         "Judges": lambda *run: scores(judges, 0.35, *run).mean(),
-        "Blocs": lambda *run: scores(together, 0.25, *run).mean(),
+        "Blocs": partial(drawn, savings.erring_together, savings.BLOCS),
         "Lapse": partial(simulated, [0.99] + [0.8] * 7, [0.5] + [0.8] * 7, 0),
-        "Types": lambda *run: scores(typed, 0.25, *run).mean(),
+        "Types": partial(drawn, savings.specialists, savings.SPECIALISTS),
         "Gold": partial(simulated, *[[0.9] * 3 + [0.3] * 5] * 2, 30),
         "Expert": lambda *run: np.mean(
             [w.score(bought(w, run[0], w.n_items // 4, run[1]).fit()) for w in paid]
