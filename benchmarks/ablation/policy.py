@@ -95,7 +95,7 @@ def columns(folder: Path) -> dict[str, Callable[[str, int], float]]:
         [savings.record(folder, name, MOST_RATINGS) for name in names]
         for names in (CROWDS, JUDGES, savings.NUMBERS)
     )
-    paid = [savings.with_expert(folder, name, price=0.05) for name in JUDGES[:-1]]
+    paid = [savings.with_expert(folder, name, price=0.1) for name in JUDGES[:-1]]
     whole = np.array([recording.score(recording.fit()) for recording in scales])
     return {
         "Crowds": lambda *run: scores(crowds, 0.25, *run).mean(),
