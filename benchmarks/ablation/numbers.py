@@ -141,6 +141,7 @@ def suites(folder: Path) -> dict[str, list[Task]]:
     crowd, seeds = [real[name] for name in (*NUMERIC, *MOS)], range(SEEDS)
     faulty = Panel(shift=15), Panel(reversed=0.6), Panel()
     gold_only = Panel(raters=5, each=1, bias=10, noise=2)
+    biased = Panel(raters=5, bias=20, noise=3, shift=15)
     return {
         "numeric": [Task(*real[name]) for name in NUMERIC],
         **{name: [Task(*real[name])] for name in MOS},
@@ -155,6 +156,7 @@ def suites(folder: Path) -> dict[str, list[Task]]:
         "simulated, gold": [Task(*p.draw(seed), 10, seed) for p in faulty for seed in seeds]
         + [Task(*one_good_judge(seed), 30, seed) for seed in seeds]
         + [Task(*gold_only.draw(seed), 60, seed) for seed in seeds],
+        "5 gold, biased": [Task(*biased.draw(seed), 5, seed) for seed in range(2 * SEEDS)],
     }
 
 
