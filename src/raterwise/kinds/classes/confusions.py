@@ -230,7 +230,7 @@ class _MStep:
     """It also tunes the strengths of the priors as the rounds go by (empirical Bayes)."""
 
     def __init__(
-        self, ratings: Ratings, ordered: bool, batches: bool, shares: Floats | None
+        self, ratings: Ratings, ordered: bool, batches: float, shares: Floats | None
     ) -> None:
         self.ratings, self.ordered, self.batches, self.shares = ratings, ordered, batches, shares
         self.strengths, self.class_strength, self.rounds = PriorStrengths(), 1.0, 0
@@ -244,9 +244,9 @@ class _MStep:
         prior = counts.states + self.class_strength
         prior = prior / prior.sum() if self.shares is None else self.shares
         mix = np.zeros((0, len(prior)))
-        if self.batches:
+        if self.batches < np.inf:
             seen = np.einsum("jas->js", cells)
-            mix = priors.batch_mixes(seen, prior, counts.doubt / items, subtypes)
+            mix = priors.batch_mixes(seen, prior, counts.doubt / items, subtypes, self.batches)
         if history := self.ratings.history:
             states = history.truth[:, None] * subtypes + np.arange(subtypes)
             cells = cells.copy()
@@ -278,13 +278,13 @@ def fit_confusions(
     ordered: bool,
     taught: Local,
     start: Local,
-    batches: bool = True,
+    batches: float = priors.UNEVEN_BATCHES,
     shares: Floats | None = None,
 ) -> ConfusionFit:
     """Fit from a first guess at each item's state. Only items that are `taught` are counted.
 
     Both must be the same for items with the same answers and gold, which are judged only once.
-    With `batches`, raters may have been given different mixes of classes. `shares` fixes π.
+    Raters' mixes of classes count from the intraclass correlation `batches`. `shares` fixes π.
     """
     blocks, shape = ratings.blocks, (ratings.n_raters, ratings.n_classes)
     alike = blocks.map(patterns, taught, *shape)

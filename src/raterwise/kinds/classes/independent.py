@@ -96,10 +96,12 @@ def _backing(
 def _with_matrices(
     method: Iterative, ratings: Ratings, ordered: bool, taught: Local, copies: Copies
 ) -> Independent:
-    k, screened, fit = ratings.n_classes, screening.screened(ratings), None
+    k, selection, fit = ratings.n_classes, screening.strength(ratings), None
+    screened = selection > screening.LOOSE
     teaching = taught = ratings.blocks.map(screening.every_item) if screened else taught
     mostly_gold = ratings.n_votes - ratings.n_items < ratings.n_gold
     shares = screening.class_shares(ratings) if screened or mostly_gold else None
+    batches = np.inf if mostly_gold else screening.batches_from(selection)
 
     def fitted(
         ratings: Ratings, taught: Local, start: Local | None = None, method: Iterative = method
@@ -108,7 +110,7 @@ def _with_matrices(
             start = screening.first_guess(ratings)
         elif start is None:
             start = Deferred(vote_shares, (sides.first_weights(ratings), k))
-        given = taught, start, shares is None, shares
+        given = taught, start, batches, shares
         return confusions.fit_confusions(method, ratings, ordered, *given)
 
     if share_missed(ratings, Deferred(weighted_votes, (np.ones(ratings.n_raters), k))) >= 0.5:

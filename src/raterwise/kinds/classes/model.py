@@ -22,7 +22,7 @@ from raterwise.kinds.classes.independent import (
 )
 from raterwise.kinds.classes.matrices import COUNT
 from raterwise.kinds.classes.posterior import ClassPosterior
-from raterwise.kinds.classes.screening import screened
+from raterwise.kinds.classes.screening import LOOSE, strength
 from raterwise.methods.base import Fit, Iterative
 from raterwise.methods.groups import rater_groups
 
@@ -94,7 +94,7 @@ class ClassModel(Iterative):
     def copies(self, ratings: Ratings) -> Copies:
         """After a screening, reviewers share the hard items, and their agreement proves nothing."""
         found = find_copies(ratings, np.not_equal)
-        doubtful = found.likely and fits_matrices(ratings) and screened(ratings)
+        doubtful = found.likely and fits_matrices(ratings) and strength(ratings) > LOOSE
         return Copies.none(ratings.n_raters) if doubtful else found
 
     def fit(self, ratings: Ratings, seed: int = 0, copies: Copies | None = None) -> Fit:

@@ -12,7 +12,7 @@ _ITEMS_TO_TRUST = 50
 _MUTUAL = 0.5
 """Until then, this share of its confusions with another class is taken from the other's with it."""
 _MOST_CLASS_STRENGTH = 30
-_UNEVEN_BATCHES = 0.02
+UNEVEN_BATCHES = 0.02
 """The intraclass correlation from which raters are taken to have had different mixes of classes."""
 
 
@@ -111,11 +111,11 @@ def past_record(ratings: Ratings) -> Floats:
     return record
 
 
-def batch_mixes(seen: Floats, prior: Floats, doubt: float, subtypes: int) -> Floats:
+def batch_mixes(seen: Floats, prior: Floats, doubt: float, subtypes: int, least: float) -> Floats:
     """Each rater's counts of states with their prior, or no rows if all got the same mix.
 
     Work is often handed out in batches of mostly one class. The strength of the prior is 1/t − 1,
-    where t is the intraclass correlation of the classes of one rater's items.
+    where t is the intraclass correlation of the classes of one rater's items, if over `least`.
     """
     by_class = np.einsum("jkm->jk", seen.reshape(len(seen), -1, subtypes))
     items = row_sums(by_class)
@@ -124,4 +124,4 @@ def batch_mixes(seen: Floats, prior: Floats, doubt: float, subtypes: int) -> Flo
     squares = row_sums((by_class - items[:, None] * usual) ** 2) / variance
     weight = (items > 1) / (items + 5) ** 2
     alike = dot(weight, squares - items) / (dot(weight, items * (items - 1)) + 0.5)
-    return seen + max(1 / alike - 1, 0.5) * prior if alike > _UNEVEN_BATCHES else seen[:0]
+    return seen + max(1 / alike - 1, 0.5) * prior if alike > least else seen[:0]

@@ -12,6 +12,7 @@ from raterwise.engine.blocks import Block, Bools, Deferred, Floats, Ints, Local,
 from raterwise.kinds.classes.confusions import Parameters, e_step, fit_confusions, leave_one_out
 from raterwise.kinds.classes.hedge import kappas
 from raterwise.kinds.classes.independent import Independent, on
+from raterwise.kinds.classes.priors import UNEVEN_BATCHES
 from raterwise.methods.base import Iterative
 from raterwise.methods.ebcc import by_class, split_by_share
 from raterwise.methods.votes import vote_shares
@@ -64,7 +65,7 @@ def with_subtypes(
     weights = np.sqrt(kappas(core.record, ratings.n_classes)) + 1e-9
     start, taught = Deferred(_first_guess, (weights, ratings.n_classes)), core.taught
     method = replace(method, max_iter=min(rounds, method.max_iter), tol=SUBTYPES * method.tol)
-    batches = len(core.matrices.parameters.mix) > 0
+    batches = UNEVEN_BATCHES if len(core.matrices.parameters.mix) else np.inf
     rich = fit_confusions(method, ratings, False, taught, start, batches)
     before, after = (
         ratings.blocks.sum(_foretold, fit.parameters, fit.counted, taught, witness)
