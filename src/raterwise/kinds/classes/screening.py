@@ -17,6 +17,7 @@ from raterwise.methods.votes import by_log_odds
 LOOSE, STRICT = 0.1, 0.4
 """Two degrees of `strength`. Campaigns on uneven classes reach the first, and so can batches."""
 _CLEAR_BATCHES = 0.1
+"""What takes the place of `UNEVEN_BATCHES` after a loose screening."""
 
 
 def _looked_at(block: Block, usual: float) -> Bools:
